@@ -34,7 +34,7 @@ def read_text(path: Path) -> str:
 
 
 def _decode(raw: bytes, path: Path) -> str:
-    encoding = _encoding(raw)
+    encoding = encoding_of(raw)
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:
@@ -45,7 +45,7 @@ def _decode(raw: bytes, path: Path) -> str:
         raise MaximError(f"{path}:{line}: not text in {encoding}. Save it as UTF-8.") from error
 
 
-def _encoding(raw: bytes) -> str:
+def encoding_of(raw: bytes) -> str:
     for mark, encoding in _MARKS:
         if raw.startswith(mark):
             return encoding

@@ -1,0 +1,31 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.installed.guides import follow
+
+GUIDES = sorted((Path(__file__).parents[2] / "docs/guides").glob("*.md"))
+PROGRAMS = Path(sys.executable).parent
+
+
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda guide: guide.stem)
+def test_a_guide_works_as_written(guide, tmp_path):
+    folder = tmp_path / "my project"
+    folder.mkdir()
+    follow(guide, folder, PROGRAMS)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("```sh\nfalse\ntrue\n```", "stopped with 1"),
+        ("```sh\ntrue  # exits with 1\n```", "stopped with 1"),
+        ("```sh\necho one\n```\n```text\ntwo\n```", "promises 'two'"),
+        ("```python\nprint()\n```", "nothing would run"),
+    ],
+)
+def test_a_wrong_guide_is_caught(text, complaint, tmp_path):
+    (tmp_path / "guide.md").write_text(text)
+    with pytest.raises(AssertionError, match=complaint):
+        follow(tmp_path / "guide.md", tmp_path, PROGRAMS)

@@ -12,13 +12,15 @@ PYTHONS := $(or $(PYTHON),python3.11 /usr/bin/python3.11 \
 # An environment is made afresh when its Python is gone or has no pip.
 if_broken = $(shell $(1)/bin/python -c 'import pip' 2>/dev/null || echo FORCE)
 
-.PHONY: help demo test lint bench local-model FORCE
+.PHONY: help demo test test-installed lint bench soak local-model FORCE
 
 help:
 	@echo "make demo    film a Panda arm as it gets hurt, loses tools and gets them back"
 	@echo "make test    run the tests"
+	@echo "make test-installed    install Maxim afresh, as a user would, and follow the guides"
 	@echo "make lint    check style, types and the direction of imports"
 	@echo "make bench   measure speed and memory beside pymaxim"
+	@echo "make soak    drive the twin and two boards through 20 minutes of random faults"
 	@echo "make local-model    put a small language model in a body, under llama.cpp"
 
 demo: $(VENV)/.installed
@@ -26,6 +28,10 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# ARGS="--install-from git --newest" installs the last commit, with no pinned versions.
+test-installed: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest tests/installed --install-from wheel $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -35,6 +41,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev $(PEER)/.installed
 	MAXIM_PEER_PYTHON="$(CURDIR)/$(PEER)/bin/python" $(BIN)/python -m benchmarks
+
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 # ARGS="experiment FILE" runs another maxim command against the model.
 local-model: $(VENV)/.installed-model

@@ -13,5 +13,23 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise MaximError(
             f'this needs the "{extra}" extra ({error}). '
-            f'In a clone of Maxim, run: pip install ".[{extra}]"'
+            f'In a clone of Maxim, run: pip install ".[{extra}]"{_without_a_clone(extra)}'
         ) from error
+
+
+def _without_a_clone(extra: str) -> str:
+    """The extra's own packages, since pip would look for Maxim's name in a registry."""
+    from importlib import metadata
+
+    from packaging.requirements import Requirement
+
+    try:
+        listed = map(Requirement, metadata.requires("maxim-embodied") or ())
+    except metadata.PackageNotFoundError:
+        return ""
+    wanted = [
+        f'"{each.name}{each.specifier}"'
+        for each in listed
+        if each.marker and each.marker.evaluate({"extra": extra})
+    ]
+    return f"; elsewhere: pip install {' '.join(wanted)}" if wanted else ""

@@ -28,6 +28,22 @@ sys.exit(maxim.cli.main())
 """
 
 
+# As on Windows, these cannot be imported. Whatever an extra provides must stay unloaded.
+START_UP = """
+import importlib.metadata, sys
+for name in "fcntl termios tty pty pwd grp resource syslog readline curses".split():
+    sys.modules[name] = None
+import maxim.backends, maxim.cli.app, maxim.memory, maxim.reasoning, maxim.testing
+import maxim.interop.pytest_plugin
+for name in maxim.__all__:
+    getattr(maxim, name)
+assert maxim.cli.app.dispatch(["run", "arm_damage", "--json"]) == 0
+for module, owners in importlib.metadata.packages_distributions().items():
+    if {owner.lower() for owner in owners} <= set(sys.argv[1:]):
+        assert module not in sys.modules, module
+"""
+
+
 def requirements(*extras):
     lines = (line for extra in extras for line in PROJECT["optional-dependencies"][extra])
     return [each for each in map(Requirement, lines) if each.name != PROJECT["name"]]
@@ -84,6 +100,13 @@ def test_a_core_install_says_how_to_get_an_extra(core_install):
     done = core_install("run", "panda_damage")
     assert done.returncode == 2, done.stderr
     assert 'pip install ".[bullet]"' in done.stderr
+
+
+def test_start_up_imports_no_extra_and_nothing_that_only_posix_has():
+    optional = set(PROJECT["optional-dependencies"]) - {"dev"}
+    extras = [each.name for each in requirements(*optional)]
+    done = subprocess.run([sys.executable, "-c", START_UP, *extras], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_every_requirement_is_pinned_within_its_range():

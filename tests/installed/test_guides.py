@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import pytest
@@ -6,14 +5,13 @@ import pytest
 from tests.installed.guides import follow
 
 GUIDES = sorted((Path(__file__).parents[2] / "docs/guides").glob("*.md"))
-PROGRAMS = Path(sys.executable).parent
 
 
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda guide: guide.stem)
-def test_a_guide_works_as_written(guide, tmp_path):
+def test_a_guide_works_as_written(guide, programs, tmp_path):
     folder = tmp_path / "my project"
     folder.mkdir()
-    follow(guide, folder, PROGRAMS)
+    follow(guide, folder, programs)
 
 
 @pytest.mark.parametrize(
@@ -28,4 +26,4 @@ def test_a_guide_works_as_written(guide, tmp_path):
 def test_a_wrong_guide_is_caught(text, complaint, tmp_path):
     (tmp_path / "guide.md").write_text(text)
     with pytest.raises(AssertionError, match=complaint):
-        follow(tmp_path / "guide.md", tmp_path, PROGRAMS)
+        follow(tmp_path / "guide.md", tmp_path, programs=tmp_path)

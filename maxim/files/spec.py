@@ -2,7 +2,8 @@
 
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -90,7 +91,7 @@ class Spec(BaseModel):
     def inert(self) -> dict[str, Any]:
         """The keys that were given and have no effect, with their values."""
         given = self.model_fields_set
-        return {key: getattr(self, key) for key in _inert_keys(type(self)) if key in given}
+        return {key: getattr(self, key) for key in inert_keys(type(self)) if key in given}
 
 
 @functools.cache
@@ -100,7 +101,7 @@ def keys_of(spec: type[Spec]) -> dict[str, None]:
 
 
 @functools.cache
-def _inert_keys(spec: type[Spec]) -> tuple[str, ...]:
+def inert_keys(spec: type[Spec]) -> tuple[str, ...]:
     return tuple(name for name, field in spec.model_fields.items() if _NO_EFFECT in field.metadata)
 
 
@@ -115,29 +116,28 @@ def _unknown_key(key: str, value: Any, known: Mapping[str, None]) -> str:
     return f'unknown key "{key}". {suggest(key, known)}'
 
 
-def one_of(choose: Callable[[Any], type[Spec]]) -> BeforeValidator:
-    """Validate a union by the one member that `choose` picks, so that errors are that member's."""
-
-    def validate(data: Any) -> Spec:
-        return data if isinstance(data, Spec) else choose(data).model_validate(data)
-
-    return BeforeValidator(validate)
-
-
 def by_kind(kinds: Mapping[str, type[Spec]], default: str | None = None) -> BeforeValidator:
     """A union told apart by its `kind` key. The kind alone stands for `{kind: …}`."""
+    return BeforeValidator(Kinds(kinds, default))
 
-    def validate(data: Any) -> Spec:
+
+@dataclass(frozen=True, eq=False)
+class Kinds:
+    """An object and not a closure, so that the JSON Schemas can list its members."""
+
+    members: Mapping[str, type[Spec]]
+    default: str | None
+
+    def __call__(self, data: Any) -> Spec:
         if isinstance(data, Spec):
             return data
+        kinds = self.members
         data = {"kind": data} if isinstance(data, str) else data
         if not isinstance(data, Mapping):
             raise ValueError(f"expected a mapping with a kind: {', '.join(kinds)}.")
-        kind = data.get("kind") or default
+        kind = data.get("kind") or self.default
         if kind is None:
             raise ValueError(f'"kind" is missing. Choose from: {", ".join(kinds)}.')
         if str(kind) not in kinds:
             raise key_error("kind", f'unknown kind "{kind}". {suggest(str(kind), kinds)}')
         return kinds[kind].model_validate({**data, "kind": kind})
-
-    return BeforeValidator(validate)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from maxim.errors import suggest
-from maxim.files.spec import PositiveCount, Spec, key_error, keys_of, one_of
+from maxim.files.spec import PositiveCount, Spec, key_error, keys_of
 from maxim.loop.sensor_faults import SensorFaultKind
 from maxim.scenarios.physical_events import (
     AuditEvent,
@@ -58,7 +58,7 @@ class SensorFault(Timed):
         return self
 
 
-_VERBS: dict[str, type[Timed]] = {
+VERBS: dict[str, type[Timed]] = {
     "damage": Damage,
     "set": Set,
     "repair": Repair,
@@ -72,19 +72,24 @@ _VERBS: dict[str, type[Timed]] = {
 }
 
 
-def _by_verb(data: Any) -> type[Spec]:
-    verbs = ", ".join(_VERBS)
+def by_verb(data: Any) -> Spec:
+    """Validate as the one event that its verb names, so that errors are that event's."""
+    return data if isinstance(data, Spec) else _spec_of(data).model_validate(data)
+
+
+def _spec_of(data: Any) -> type[Spec]:
+    verbs = ", ".join(VERBS)
     if not isinstance(data, Mapping):
         raise ValueError("expected an event such as {at: 5, damage: left_arm, amount: 0.4}.")
-    found = [key for key in data if key in _VERBS]
+    found = [key for key in data if key in VERBS]
     if len(found) > 1:
         raise key_error(found[1], f"one event cannot both {found[0]} and {found[1]}. Split it.")
     if found:
-        return _VERBS[found[0]]
-    known = {key for spec in _VERBS.values() for key in keys_of(spec)}
+        return VERBS[found[0]]
+    known = {key for spec in VERBS.values() for key in keys_of(spec)}
     for key in data:
         if key not in known:
-            raise key_error(key, f'unknown key "{key}". {suggest(key, _VERBS)}')
+            raise key_error(key, f'unknown key "{key}". {suggest(key, VERBS)}')
     raise ValueError(f"the event does nothing. Add one of: {verbs}.")
 
 
@@ -99,5 +104,5 @@ Event: TypeAlias = Annotated[
     | PayloadEvent
     | LinkEvent
     | AuditEvent,
-    one_of(_by_verb),
+    BeforeValidator(by_verb),
 ]

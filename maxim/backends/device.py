@@ -1,11 +1,11 @@
 """What a backend adds to be one of a rig's devices."""
 
 from collections.abc import Collection, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from maxim.backends.protocol import Backend
 from maxim.files.document import Document, Where
-from maxim.files.spec import Spec
+from maxim.files.spec import Names, Spec
 
 
 class Device(Backend, Protocol):
@@ -36,10 +36,24 @@ class Device(Backend, Protocol):
         """Forget the faults that it has latched, and say which. It needs no `bind` or `connect`."""
 
 
+@runtime_checkable
+class Twinnable(Protocol):
+    """A device whose robot has a simulated twin, which answers in the same way."""
+
+    @property
+    def is_twin(self) -> bool:
+        """After `connect`: whether it was the twin that answered."""
+
+
 class DeviceSpec(Spec):
     """One item of a rig file's `devices`."""
 
-    hands_over: tuple[str, ...] = ()  # paths that it would measure, left to another device
+    hands_over: Names = ()  # paths that it would measure, left to another device
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it only stands in for a robot, so that what befalls it is not the robot's."""
+        return False
 
     def make(self, document: Document, where: Where) -> Device:
         """The device, not yet bound. This touches no hardware."""

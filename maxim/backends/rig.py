@@ -9,15 +9,13 @@ import numpy as np
 
 from maxim.backends.device import Device
 from maxim.backends.estimating import Estimating
+from maxim.backends.ownership import NOBODY, Ownership, some
 from maxim.backends.protocol import Binding, Commands, Ending, Endings, Measurement, Reading
 from maxim.body.bands import Thresholds
-from maxim.body.model import Affordance, BodyModel
-from maxim.errors import DeviceError, MaximError, suggest
-from maxim.files.document import Document
+from maxim.body.model import Affordance
+from maxim.errors import DeviceError, MaximError
 
 _MARGIN = 0.05
-_NOBODY = -1
-_NAMES_SHOWN = 8
 _INACTIVE = "The robot has not been activated, so nothing moves."
 
 log = logging.getLogger(__name__)
@@ -30,27 +28,18 @@ def with_margin(chosen: Thresholds) -> Thresholds:
     return chosen.model_copy(update={"margin": min(_MARGIN, 1 - chosen.disable)})
 
 
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
-
-
 class Rig:
     """With `moving` false it only reads, so an affordance needs no owner.
 
     A device that raises loses its own vitals and calls, and the others carry on.
     """
 
-    def __init__(
-        self, devices: Sequence[Device], modelled: Sequence[str], document: Document, moving: bool
-    ) -> None:
+    def __init__(self, devices: Sequence[Device], ownership: Ownership, *, moving: bool) -> None:
         self.devices = devices
-        self._modelled = modelled
-        self._document = document
+        self._ownership = ownership
         self._moving = moving
-        self.active = False
+        self._active = False
         self.absent: dict[int, str] = {}  # by device: why it did not connect. Only when reading
-        self.undriven = ""  # after `bind`: what keeps this rig from being driven
         self._halts = 0
         self._seen: set[str] = set()
         self._unwritable: dict[int, str] = {}
@@ -60,20 +49,10 @@ class Rig:
         self._closed = False
 
     def bind(self, binding: Binding) -> Collection[str]:
-        model = binding.model
-        self._feeder: dict[str, int] = {}
-        self._driver = np.full(len(model.affordances), _NOBODY)
-        for position, device in enumerate(self.devices):
-            for path in self._kept(position, device.bind(binding)):
-                cure = 'List it under "hands_over" in the device that is not to measure it.'
-                self._refuse_overlap(path, self._feeder.get(path, _NOBODY), position, cure)
-                self._feeder[path] = position
-            for index in device.drives():
-                tool, cure = model.affordances[index].tool, "Give it to one device only."
-                self._refuse_overlap(tool, self._driver[index], position, cure)
-                self._driver[index] = position
-        self._refuse_untaken()
-        self._refuse_gaps(model)
+        model, ownership = binding.model, self._ownership
+        ownership.settle(self.devices, binding, moving=self._moving)
+        self._feeder, self._driver = ownership.feeder, ownership.driver
+        self.undriven = ownership.undriven
         self.optional = frozenset(
             path for path, by in self._feeder.items() if path in self.devices[by].optional()
         )
@@ -84,53 +63,6 @@ class Rig:
         }
         return list(self._feeder)
 
-    def _handed_over(self, position: int) -> Sequence[str]:
-        written = self._document.data["devices"][position]  # a bare kind, or a checked mapping
-        return (written.get("hands_over") if isinstance(written, Mapping) else None) or ()
-
-    def _kept(self, position: int, paths: Collection[str]) -> list[str]:
-        given = self._handed_over(position)
-        for index, path in enumerate(given):
-            if path not in paths:
-                cause = f'this device does not measure "{path}". {suggest(str(path), paths)}'
-                raise self._document.error(("devices", position, "hands_over", index), cause)
-        return [path for path in paths if path not in given]
-
-    def _refuse_untaken(self) -> None:
-        """Not even `modelled` may take one, since that would silence a real sensor."""
-        for position in range(len(self.devices)):
-            for index, path in enumerate(self._handed_over(position)):
-                if path not in self._feeder:
-                    cause = f"no other device measures {path}. Give it a channel, or remove this."
-                    raise self._document.error(("devices", position, "hands_over", index), cause)
-
-    def _refuse_overlap(self, name: str, owner: int, position: int, cure: str) -> None:
-        if owner != _NOBODY:
-            cause = f"{name} already belongs to devices[{owner}]. {cure}"
-            raise self._document.error(("devices", position), cause)
-
-    def _refuse_gaps(self, model: BodyModel) -> None:
-        document, covered = self._document, set(self._feeder)
-        for position, path in enumerate(self._modelled):
-            with document.at("modelled", position):
-                signals = model.signals_of(model.find(path))
-            if path in self._feeder:
-                cause = f"{path} is measured by devices[{self._feeder[path]}]. Remove one of them."
-                raise document.error(("modelled", position), cause)
-            covered.update(signal.path for signal in signals)
-        needed = [vital for part in model.parts for vital in part.vitals]
-        needed += [r.signal for a in model.affordances for r in a.requires if r.signal]
-        if unfed := list(dict.fromkeys(s.path for s in needed if s.path not in covered)):
-            raise document.error(
-                ("devices",),
-                f'no device feeds {_some(unfed)}. Add channels, or list them under "modelled".',
-            )
-        idle = [a.tool for a in model.affordances if a.motion and self._driver[a.index] == _NOBODY]
-        if idle:
-            self.undriven = f"no device carries out {_some(idle)}. Add one, or only sense."
-            if self._moving:
-                raise document.error(("devices",), self.undriven)
-
     def estimates(self) -> Mapping[str, float]:
         return {
             path: value
@@ -140,7 +72,7 @@ class Rig:
         }
 
     def resume(self, path: str, value: float, age: float) -> bool:
-        device = self._estimating.get(self._feeder.get(path, _NOBODY))
+        device = self._estimating.get(self._feeder.get(path, NOBODY))
         return device is not None and device.resume(path, value, age)
 
     def connect(self) -> None:
@@ -170,7 +102,7 @@ class Rig:
                 if by == position and not excused:
                     by_cause.setdefault(self._causes.get(path, ""), []).append(path)
             for cause, paths in by_cause.items():
-                which = f" of {_some(paths)}" if position in heard or len(by_cause) > 1 else ""
+                which = f" of {some(paths)}" if position in heard or len(by_cause) > 1 else ""
                 why = f": {cause.rstrip('.?')}{'?' if cause[-1] == '?' else '.'}" if cause else "."
                 sentences.append(f"{device.label} sent no reading{which}{why}")
         return sentences
@@ -187,7 +119,7 @@ class Rig:
         except BaseException:
             self._each("halt", lambda device: device.halt(), quiet=True)
             raise
-        self.active = self._halts == halts
+        self._active = self._halts == halts
 
     def read(self, now: float) -> Reading:
         measurements: dict[str, Measurement] = {}
@@ -222,8 +154,8 @@ class Rig:
 
     def write(self, now: float, commands: Commands) -> Endings | None:
         # While inactive no device is handed a command, so none is trusted to refuse it.
-        active = self.active
-        drivers = self._driver[commands.affordances] if active else np.full(len(commands), _NOBODY)
+        active = self._active
+        drivers = self._driver[commands.affordances] if active else np.full(len(commands), NOBODY)
 
         def share(position: int) -> Commands:
             own = drivers == position
@@ -237,7 +169,7 @@ class Rig:
             # An affordance that moves nothing has only its self_effect, which the engine applies.
             unowned = (
                 Ending(call, "done") if active else Ending(call, "refused", "inactive", _INACTIVE)
-                for call in share(_NOBODY)
+                for call in share(NOBODY)
             )
             endings.append(Endings.of(unowned))
         return Endings.joined(endings)
@@ -257,7 +189,7 @@ class Rig:
         return Endings.of(Ending(call, "failed", "device_error", trouble) for call in commands)
 
     def cancel(self, world: int, affordance: Affordance) -> None:
-        if (position := self._driver[affordance.index]) != _NOBODY:
+        if (position := self._driver[affordance.index]) != NOBODY:
             device = self.devices[position]
             try:
                 device.cancel(world, affordance)
@@ -266,7 +198,7 @@ class Rig:
 
     def halt(self) -> None:
         self._halts += 1
-        self.active = False
+        self._active = False
         if self._moving:  # a reader must not cancel what another program is doing
             self._each("halt", lambda device: device.halt())
 
@@ -274,7 +206,7 @@ class Rig:
         """`tell` is given what the operator must know. A `halt` meanwhile ends the parking."""
 
         def park(device: Device) -> None:
-            for note in device.park(unfit) if self.active else ():
+            for note in device.park(unfit) if self._active else ():
                 tell(note)
 
         self._each("park", park)
@@ -285,7 +217,7 @@ class Rig:
         return parts
 
     def close(self) -> None:
-        self.active, self._closed = False, True
+        self._active, self._closed = False, True
         self._each("close", lambda device: device.close())
 
     def _each(self, verb: str, action: Callable[[Device], None], quiet: bool = False) -> None:

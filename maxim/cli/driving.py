@@ -14,7 +14,8 @@ from maxim.errors import DeviceError, MaximError
 from maxim.loop.records import Observer
 from maxim.report.recording import record
 from maxim.rigs.monitor import Monitor, Snapshot
-from maxim.rigs.session import BY_OPERATOR, Session
+from maxim.rigs.realtime import BY_OPERATOR
+from maxim.rigs.session import Session
 from maxim.scenarios.result import RunResult
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from maxim.backends.replay.recording import READINGS_NAME
+from maxim.files.atomic import write_atomically
 from maxim.files.document import Document
 from maxim.library import library_files
 from maxim.loop.records import Step
@@ -47,8 +48,8 @@ class ReplayScenario:
         ticks = f"{step.tick + 1:<{_WIDTH}}".encode()
         try:
             if self._file is None:
-                self._file = self._path.open("xb", buffering=0)
-                self._file.write(_START + ticks + self._rest)
+                write_atomically(self._path, _START + ticks + self._rest, durable=False)
+                self._file = self._path.open("r+b", buffering=0)
             else:
                 self._file.seek(len(_START))
                 self._file.write(ticks)

@@ -82,7 +82,7 @@ class RealTime:
 
     def remember(self, path: str | os.PathLike[str], replaced: Sequence[str] = ()) -> None:
         """Before `run`: start from this memory store, and add to it."""
-        self.memory = RunMemory(path, self.engine, hardware=self.hardware, replaced=replaced)
+        self.memory = RunMemory(path, self.engine, hardware=self._is_the_robot, replaced=replaced)
 
     def request(self, tool: str, args: object = None, *, patient: bool = False) -> None:
         """An operator's call. It is gated like any other, and goes before the agent's.
@@ -142,6 +142,7 @@ class RealTime:
             with self._remembering(own or agent):
                 try:
                     with short_pauses(), engine:
+                        self._check_devices()
                         self._operate(own or agent, seconds)
                 finally:
                     self.phase = "over"
@@ -160,6 +161,14 @@ class RealTime:
         if agent or self.has_client:
             heard = self.has_client or isinstance(agent, LlmAgent | CustomAgent)
             self.guards.start(self.engine, heard=heard, chosen_waits=isinstance(agent, LlmAgent))
+
+    @property
+    def _is_the_robot(self) -> bool:
+        """Whether what befalls the body is remembered as the real robot's."""
+        return self.hardware
+
+    def _check_devices(self) -> None:
+        """Straight after connecting."""
 
     def _own_agent(self) -> Agent | None:
         return None

@@ -1,16 +1,16 @@
 """One run of a rig: its devices, first readings and parking, around the real-time loop."""
 
+from maxim.backends.device import Twinnable
+from maxim.backends.ownership import Ownership
 from maxim.backends.rig import Rig
 from maxim.draws import Draws
 from maxim.loop.engine import Engine
 from maxim.loop.pacing import Pacer
 from maxim.loop.records import Agent, Step
 from maxim.rigs.loading import LoadedRig
-from maxim.rigs.realtime import BY_OPERATOR, RealTime
+from maxim.rigs.realtime import RealTime
 from maxim.rigs.reflexes import unfit
 from maxim.scenarios.script import EventScript
-
-__all__ = ["BY_OPERATOR", "Session"]
 
 _FIRST_READINGS_SECONDS = 3.0
 
@@ -26,7 +26,8 @@ class Session(RealTime):
         draws, pacer = Draws(scenario.spec.seed), Pacer(scenario.spec.dt)
         self.rig = rig
         self.moving = moving
-        self.backend = Rig(rig.make_devices(), rig.spec.modelled, rig.document, moving)
+        ownership = Ownership(rig.spec.devices, rig.spec.modelled, rig.document)
+        self.backend = Rig(rig.make_devices(), ownership, moving=moving)
         engine = Engine(
             scenario.model,
             self.backend,
@@ -45,6 +46,21 @@ class Session(RealTime):
             reflexes=rig.reflexes,
             ticks=None if rig.endless else scenario.spec.ticks,
         )
+
+    @property
+    def _is_the_robot(self) -> bool:
+        return not any(device.simulated for device in self.rig.spec.devices)
+
+    def _check_devices(self) -> None:
+        if not (self.memory and self._is_the_robot):
+            return
+        for position, device in enumerate(self.backend.devices):
+            if isinstance(device, Twinnable) and device.is_twin:
+                raise self.rig.document.error(
+                    ("devices", position),
+                    "this is the twin, and --memory would take its wear for the robot's. "
+                    'Add "twin: true" to the device.',
+                )
 
     def _own_agent(self) -> Agent | None:
         if not (self.rig.has_agent and self.moving):

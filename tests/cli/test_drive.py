@@ -41,7 +41,7 @@ def diary():
 def piped(cli):
     def run(lines, *arguments):
         reader, writer = os.pipe()
-        os.write(writer, lines.encode())
+        os.write(writer, lines if isinstance(lines, bytes) else lines.encode())
         os.close(writer)
         before = os.dup(0)
         os.dup2(reader, 0)
@@ -100,8 +100,9 @@ def test_a_model_that_never_answered_fails_the_run(piped, monkeypatch, as_json):
         assert "The model never answered" in ran.words and "Calls: out/" in ran.words
 
 
-def test_a_piped_stop_and_clear(piped):
-    lines = "STOP now\nreach_left\nclear\nreach_right\n"
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\r"), ("utf-16", "\r\n")])
+def test_a_piped_stop_and_clear(piped, encoding, end):
+    lines = end.join(["STOP! now", "reach_left", "clear", "reach_right"]).encode(encoding)
     ran = piped(lines, "drive", write_rig(right={"seconds": 0}), "--activate")
     assert ran.status == 0 and f"{LEFT} refused (stopped)" in ran.out
     assert [line for line in diary() if line.startswith("start")] == [f"start {RIGHT}"]
@@ -109,7 +110,7 @@ def test_a_piped_stop_and_clear(piped):
 
 @pytest.mark.parametrize("line", ["reach_lef", "reach_left 1", "damage left_arm -1", "repair"])
 def test_nothing_follows_a_piped_line_that_makes_no_sense(piped, line):
-    ran = piped(f"\n{line}\nreach_right\n", "drive", write_rig(), "--activate")
+    ran = piped(f"\r\n{line}\nreach_right\n", "drive", write_rig(), "--activate")
     assert ran.status == 2 and "error: standard input:2: " in ran.err
     assert f"start {RIGHT}" not in diary()
 

@@ -144,7 +144,7 @@ def test_a_last_line_cut_at_any_byte_is_torn_and_a_whole_wrong_one_is_damage(out
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version":1', '"version":2', "readings.jsonl:1: this Maxim reads version 1"),
+        ('"version":1', '"version":2', "readings.jsonl:1: format version 2, and this Maxim reads"),
         ("maxim-readings", "maxim-events", "not a recording"),
         ('{"tick":1,', '{"tick":1', "readings.jsonl:3: the recording is damaged"),
         ('{"tick":1,', '{"tick":2,', "expected tick 1, not 2"),

@@ -1,7 +1,6 @@
 """The file `readings.jsonl`: a header, then a line for every tick. It is read as a stream."""
 
-import json
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -10,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from maxim.body.bands import Thresholds
 from maxim.errors import MaximError
+from maxim.files.lines import read_header, read_lines
 
 FORMAT = "maxim-readings"
 VERSION = 1
 READINGS_NAME = "readings.jsonl"
-_LONGEST_LINE = 2**22
-_RECORD = "Use the readings.jsonl that maxim drive --out or maxim sense --out wrote."
+_WHAT = "a recording of readings, as maxim drive --out and maxim sense --out write"
 
 Sample: TypeAlias = tuple[float | None, float, float]  # the value, its age and its max_age
 
@@ -51,19 +50,9 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.torn = False  # known once `frames` has reached the end
-        with closing(self._lines()) as lines:
+        with closing(read_lines(path)) as lines:
             number, line = next(lines, (1, ""))
-        try:
-            first = json.loads(line)
-        except (ValueError, RecursionError):
-            first = None
-        if not isinstance(first, dict) or first.get("format") != FORMAT:
-            raise MaximError(f"{path}:{number}: this is not a recording of readings. {_RECORD}")
-        if first.get("version") != VERSION:
-            raise MaximError(
-                f"{path}:{number}: this Maxim reads version {VERSION} of the format, "
-                f"not {first.get('version')!r}. Upgrade Maxim."
-            )
+        first = read_header(line, f"{path}:{number}", FORMAT, VERSION, _WHAT)
         try:
             self.header = Header.model_validate(first)
         except ValidationError as error:
@@ -73,13 +62,12 @@ class Recording:
     def frames(self) -> Generator[Frame, None, None]:
         """A last line that was cut short is a tick in which nothing is known."""
         measured = self.header.measured
-        with closing(self._lines()) as lines:
+        with closing(read_lines(self.path)) as lines:
             next(lines, None)
             for tick, (number, line) in enumerate(lines):
                 try:
-                    frame = Frame.model_validate_json(
-                        line.rstrip("\n\0")
-                    )  # a power cut leaves NULs
+                    # A power cut leaves NULs.
+                    frame = Frame.model_validate_json(line.rstrip("\n\0\x1a"))
                 except ValidationError as error:
                     if "EOF while parsing" not in error.errors()[0]["msg"] or next(lines, None):
                         raise self._damaged(number, _first_fault(error)) from None
@@ -93,20 +81,6 @@ class Recording:
                     raise self._damaged(number, cause)
                 yield frame
 
-    def _lines(self) -> Generator[tuple[int, str], None, None]:
-        try:
-            with self.path.open(encoding="utf-8-sig") as file:
-                lines: Iterator[str] = iter(lambda: file.readline(_LONGEST_LINE), "")
-                for number, line in enumerate(lines, 1):
-                    if len(line) == _LONGEST_LINE:
-                        raise self._damaged(number, f"a line of over {_LONGEST_LINE:,} characters")
-                    if line.strip():
-                        yield number, line
-        except OSError as error:
-            raise MaximError(f"{self.path}: cannot be read: {error.strerror}. {_RECORD}") from error
-        except ValueError as error:
-            raise MaximError(f"{self.path}: not text in UTF-8. {_RECORD}") from error
-
     def _damaged(self, number: int, cause: str) -> MaximError:
         return MaximError(
             f"{self.path}:{number}: the recording is damaged: {cause}. "
@@ -118,4 +92,6 @@ def _first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
     if fault["type"] == "json_invalid":
         return "the line is not JSON"
+    if fault["type"] == "string_unicode":
+        return "the line is not text in UTF-8"
     return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from maxim.cli.live import keys
 from maxim.cli.live.lines import LONGEST_LINE, LineReader
-from maxim.cli.live.typed import Interpreter
+from maxim.cli.live.typed import Interpreter, is_stop
 from maxim.errors import MaximError
 from maxim.rigs.session import Session
 
@@ -29,7 +29,7 @@ class Desk(LineReader):
         try:
             if len(line) > LONGEST_LINE:
                 raise MaximError("the line is too long.")
-            if not self.bad_line or line.lower().split()[:1] == ["stop"]:
+            if not self.bad_line or is_stop(line):
                 self._interpreter.obey(line)
         except MaximError as error:
             if self.has_keyboard:

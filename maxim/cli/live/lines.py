@@ -3,10 +3,11 @@
 import codecs
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from maxim.cli.live import keys
+from maxim.files.text import encoding_of
 from maxim.rigs.realtime import RealTime
 
 LONGEST_LINE = 10_000  # a longer one is handed on with one character more, to be refused
@@ -22,6 +23,7 @@ class LineReader(ABC):
         self.has_keyboard = keys.is_keyboard() and not self._deaf
         self._over = threading.Event()
         self._lines = 0
+        self._last_key = ""
         self.typed = ""  # the line so far
         self.bad_line = ""  # why a piped line was not understood
 
@@ -53,7 +55,7 @@ class LineReader(ABC):
             yield
 
     def _listen(self, source: keys.Source) -> None:
-        decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
+        decode = None
         try:
             while not self._over.is_set():
                 if self._backlog() > _LONGEST_BACKLOG and not self.has_keyboard:
@@ -61,21 +63,30 @@ class LineReader(ABC):
                     continue
                 if (data := source()) is None:
                     return self._on_end()
-                self._on_keys(decode(data))
+                if data:
+                    decode = decode or self._decoder(data)
+                    self._on_keys(decode(data))
         except Exception as error:
             self._session.stop(f"the keyboard failed: {error}")
             self._session.finish()
+
+    def _decoder(self, first: bytes) -> Callable[[bytes], str]:
+        """A pipe may carry a file, saved in any way."""
+        encoding = "utf-8" if self.has_keyboard else encoding_of(first)
+        return codecs.getincrementaldecoder(encoding)("replace").decode
 
     def _on_keys(self, together: str) -> None:
         for key in together:
             self._on_key(key)
 
     def _on_key(self, key: str) -> None:
+        before, self._last_key = self._last_key, key
         if key == keys.ESCAPE:
             self._session.stop()
             self.typed = ""
-        elif key == "\n" or (key == "\r" and self.has_keyboard):
-            self._enter()
+        elif key in "\r\n":
+            if before + key != "\r\n":
+                self._enter()
         elif not self.has_keyboard or key.isprintable():
             self.typed += key if len(self.typed) <= LONGEST_LINE else ""
         elif key in "\x7f\b":

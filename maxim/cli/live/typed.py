@@ -1,6 +1,7 @@
 """The commands that an operator types or pipes in."""
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -35,7 +36,7 @@ class Interpreter:
 
     def obey(self, line: str) -> None:
         """A line that makes no sense raises a MaximError."""
-        if line.lower().split()[:1] == ["stop"]:  # whatever else is on the line
+        if is_stop(line):
             self._session.stop()
             return
         words = split(line)
@@ -85,6 +86,11 @@ class Interpreter:
         if not self._piped and self._session.phase != "running":
             raise MaximError(f"{tool} was not run: the rig is {self._session.phase}.")
         self._session.request(tool, args, patient=self._piped)
+
+
+def is_stop(line: str) -> bool:
+    """Whatever else is on the line, as in "STOP!". A tool may still be called stop_fan."""
+    return bool(re.match(r"\s*stop(?![\w-])", line, re.IGNORECASE))
 
 
 def split(line: str) -> list[str]:

@@ -30,8 +30,14 @@ def suggest(word: str, names: Iterable[str]) -> str:
     """A sentence that offers the closest name, or else lists the valid ones."""
     names = list(names)
     if (match := closest(word, names)) is not None:
-        return f'Did you mean "{match}"?'
+        return f'Did you mean "{match}"?{_unseen_difference(word, match)}'
     if not names:
         return "There are none."
     more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
     return f"Choose from: {', '.join(names[:_NAMES_LISTED])}{more}."
+
+
+def _unseen_difference(word: str, match: str) -> str:
+    if word == match or word.strip().casefold() != match.casefold():
+        return ""
+    return " Letter case counts." if word == word.strip() else " Remove the spaces around it."

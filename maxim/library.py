@@ -1,4 +1,4 @@
-"""The bodies and scenarios that ship with Maxim, and finding a file by name."""
+"""The files that ship with Maxim, and finding a file by name."""
 
 import os
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def library_root() -> Path:
 
 
 def library_files(shelf: str) -> dict[str, Path]:
-    """The files on one shelf (`bodies` or `sims`), by name."""
+    """The files on one shelf, such as `bodies`, by name."""
     return {path.stem: path for path in sorted((library_root() / shelf).glob("*.yaml"))}
 
 
@@ -46,7 +46,7 @@ def find_file(
     for folder in [*folders, *in_library]:
         # "arm.yaml" means the user's file: a library one of that name would hide a wrong path.
         exact = [] if folder in in_library and shelf not in Path(name).parts else [""]
-        for suffix in [*exact, *SUFFIXES]:
+        for suffix in [*exact, *SUFFIXES, *map(str.upper, SUFFIXES)]:
             path = folder / os.path.expanduser(name + suffix)  # noqa: PTH111 (never raises)
             if os.path.isfile(path):  # noqa: PTH113 (never raises)
                 if not (suffix and but_not and path.samefile(but_not)):
@@ -61,7 +61,7 @@ def find_file(
         for folder in folders[:1]
         if os.path.isdir(parent := (folder / name).parent)  # noqa: PTH112
         for path in sorted(parent.glob("*"))
-        if path.suffix in SUFFIXES
+        if path.suffix.lower() in SUFFIXES
     ]
     hint = suggest(name, [*library_files(shelf), *nearby])
     raise MaximError(f'no {_NOUNS[shelf]} "{name}", as a file or in the library. {hint}')

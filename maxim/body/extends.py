@@ -15,6 +15,7 @@ _NAMED_BY_USER = ("sensors", "modulators", "affordances", "params")
 
 def with_ancestors(document: Document) -> Document:
     """The document laid over its parent, which is laid over its own, and so on."""
+    document.check_version()
     chain = [document]
     while isinstance(reference := _parent_of(chain[-1]), str):
         child = chain[-1]
@@ -28,6 +29,7 @@ def with_ancestors(document: Document) -> Document:
         if len(chain) > MAX_ANCESTORS:
             raise child.error(_WHERE, f"more than the limit of {MAX_ANCESTORS} files are extended.")
         chain.append(Document.read(path))
+        chain[-1].check_version()
     data = chain.pop().data
     while chain:
         # A variant is not its parent, so it does not take the parent's name or description.
@@ -68,6 +70,6 @@ def _merge(base: Any, over: Any, child: Document, where: Where = ()) -> Any:
                 "To add an empty one, write {}.",
             )
         else:
-            # Left for the schema to judge: `{initial: 0,5}` holds the empty key "5".
+            # Left for the schema to judge, since it may be a misspelt key.
             merged[key] = None
     return merged

@@ -69,8 +69,8 @@ class Linkage(Spec):
     tip: str | None = None
     payload: NonNegative = 0.0
     brakes: bool = False
-    opened: dict[str, Number] = {}
-    closed: dict[str, Number] = {}
+    opened: dict[str, Number] = Field(default_factory=dict)
+    closed: dict[str, Number] = Field(default_factory=dict)
 
 
 class MotionSpec(Spec):

@@ -107,9 +107,9 @@ class VitalSpec(SensorSpec):
 
 class AffordanceSpec(Spec):
     description: str = ""
-    params: dict[str, Param] = {}
-    requires: dict[str, Number] = {}
-    self_effect: dict[str, Number] = {}
+    params: dict[str, Param] = Field(default_factory=dict)
+    requires: dict[str, Number] = Field(default_factory=dict)
+    self_effect: dict[str, Number] = Field(default_factory=dict)
     uses: Names = ()
     recovery: bool = False
     timeout: Positive = 10.0
@@ -124,9 +124,9 @@ class ModulatorSpec(Linkage):
     integrity: Any = "weighted_mean"
     abstract: bool = False
     uses: Names = ()
-    sensors: dict[Name, VitalSpec] = {}
-    damage_affinities: dict[str, dict[str, NonNegative]] = {}
-    affordances: dict[Name, AffordanceSpec] = {}
+    sensors: dict[Name, VitalSpec] = Field(default_factory=dict)
+    damage_affinities: dict[str, dict[str, NonNegative]] = Field(default_factory=dict)
+    affordances: dict[Name, AffordanceSpec] = Field(default_factory=dict)
     latent_affordances: Inert = None
 
     @field_validator("integrity")
@@ -172,11 +172,11 @@ class FailureModeSpec(Spec):
 class EntitySpec(Spec):
     name: Name
     description: str = ""
-    sensors: dict[Name, SensorSpec] = {}
-    modulators: dict[Name, ModulatorSpec] = {}
+    sensors: dict[Name, SensorSpec] = Field(default_factory=dict)
+    modulators: dict[Name, ModulatorSpec] = Field(default_factory=dict)
     children: tuple["EntitySpec", ...] = ()
     health: Literal["derived"] | None = None
-    health_weights: dict[str, NonNegative] = {}
+    health_weights: dict[str, NonNegative] = Field(default_factory=dict)
     failure_modes: tuple[FailureModeSpec, ...] = ()
     entity_type: Inert = None
     acquirable: Inert = None

@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from maxim.errors import MaximError, suggest
-from maxim.files.spec import Spec
+from maxim.files.collector import collector_paused
+from maxim.files.spec import Spec, Versioned, keys_of, number_advice
 from maxim.files.text import read_text
 from maxim.files.tree import MAX_DEPTH, parse_tree
 
@@ -30,6 +31,7 @@ _EXPECTED = {
     "list": "a list",
     "tuple": "a list",
 }
+_WITH_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
@@ -40,7 +42,8 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> "Document":
-        data = parse_tree(read_text(path), str(path))
+        with collector_paused():
+            data = parse_tree(read_text(path), str(path))
         if not isinstance(data, dict):
             found = "is empty" if data is None else "does not hold a mapping"
             raise MaximError(f'{path}:1: the file {found}. Write lines such as "key: value".')
@@ -95,8 +98,17 @@ class Document:
 
     def parse(self, spec: type[SpecT]) -> SpecT:
         """Validate the whole document, and report its first fault."""
+        if "version" in keys_of(spec):
+            self.check_version()
+        return self._validate(spec, self.data)
+
+    def check_version(self) -> None:
+        """Before all else, since a newer file's keys would be taken for slips."""
+        self._validate(Versioned, {"version": self.data.get("version")})
+
+    def _validate(self, spec: type[SpecT], data: dict[str, Any]) -> SpecT:
         try:
-            return spec.model_validate(self.data)
+            return spec.model_validate(data)
         except ValidationError as error:
             where, cause = _explain(error.errors(include_url=False)[0])
             raise self.error(self._as_written(where), cause) from None
@@ -134,7 +146,11 @@ def _explain(fault: ErrorDetails) -> tuple[Where, str]:
     for bound, words in _BOUNDS.items():
         if bound in context:
             return where, f"must be {words} {context[bound]:g}, not {given}."
+    if kind in ("float_parsing", "int_parsing") and _WITH_COMMA.fullmatch(str(fault["input"])):
+        return where, f'"{fault["input"]}" is not a number. {number_advice(fault["input"])}'
     if expected := _EXPECTED.get(kind.partition("_")[0]):
+        if fault["input"] is None:
+            return where, f"the value is empty. Give it {expected}."
         return where, f"expected {expected}, not {given}."
     return where, f"{fault['msg']}."
 

@@ -20,11 +20,18 @@ def key_error(key: str, cause: str) -> PydanticCustomError:
     return PydanticCustomError("at_key", "{cause}", {"key": key, "cause": cause})
 
 
+def number_advice(written: str) -> str:
+    """How to write a number that holds a comma, which may have been meant in two ways."""
+    written = written.strip()
+    advice = f"Write decimals with a point, as in {written.replace(',', '.')}"
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", written):
+        advice += f", and thousands with no comma, as in {written.replace(',', '')}"
+    return f"{advice}."
+
+
 def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"expected a number, not {str(value).lower()}.")
-    if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+,\d+\s*", value):
-        raise ValueError(f'"{value}" is not a number. Write decimals with a point, as in 0.5.')
     return value
 
 
@@ -40,9 +47,8 @@ def _name(value: str) -> str:
 
 def _version(value: int) -> int:
     if value != FORMAT_VERSION:
-        raise ValueError(
-            f"this Maxim reads version {FORMAT_VERSION}, not {value}. Upgrade it for newer files."
-        )
+        cure = "Upgrade it for newer files." if value > FORMAT_VERSION else "Correct the number."
+        raise ValueError(f"this Maxim reads version {FORMAT_VERSION}, not {value}. {cure}")
     return value
 
 
@@ -92,6 +98,12 @@ class Spec(BaseModel):
         """The keys that were given and have no effect, with their values."""
         given = self.model_fields_set
         return {key: getattr(self, key) for key in inert_keys(type(self)) if key in given}
+
+
+class Versioned(Spec):
+    """A file's `version` alone."""
+
+    version: Version = FORMAT_VERSION
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from maxim.errors import MaximError
+from maxim.files.spec import number_advice
 
 MAX_DEPTH = 100
 MAX_ITEMS = 1_000_000
@@ -28,6 +29,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,100}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|nan)", re.IGNORECASE)
+_AFTER_THE_COMMA = re.compile(r"[0-9]+([eE][-+]?[0-9]+)?")
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)")
 
@@ -67,7 +69,7 @@ def parse_tree(text: str, file: str) -> Any:
         # JSON writes an emoji as two escapes, which YAML does not join.
         text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     try:
-        return _Builder(yaml.parse(text, Loader=_PARSER), file).document()
+        return _Builder(iter(_PARSER(text).get_event, None), file).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, file) from error
     except yaml.reader.ReaderError as error:
@@ -121,6 +123,17 @@ def _scalar(event: Any) -> Any:
     return float(text.replace(".", "")) if _NOT_FINITE.fullmatch(text) else text
 
 
+def _halves(first: Any, second: Any) -> bool:
+    """Whether these could be one number, which YAML has cut at its comma."""
+    end, start = first.end_mark, second.start_mark
+    return bool(
+        (end.column + 1, end.line) == (start.column, start.line)
+        and all(type(half) is yaml.ScalarEvent and not half.style for half in (first, second))
+        and _INTEGER.fullmatch(first.value)
+        and _AFTER_THE_COMMA.fullmatch(second.value)
+    )
+
+
 class _Anchor(NamedTuple):
     value: Any
     size: int
@@ -135,6 +148,7 @@ class _Builder:
         self._values = 0
         self._aliased = 0
         self._deepest = 0
+        self._last_place = Place(file, 1)
 
     def document(self) -> Any:
         tree = None
@@ -147,7 +161,9 @@ class _Builder:
         return tree
 
     def _place(self, event: Any) -> Place:
-        return Place(self._file, event.start_mark.line + 1)
+        if (line := event.start_mark.line + 1) != self._last_place.line:
+            self._last_place = Place(self._file, line)
+        return self._last_place
 
     def _error(self, event: Any, cause: str) -> MaximError:
         return MaximError(f"{self._place(event)}: {cause}")
@@ -159,6 +175,10 @@ class _Builder:
 
     def _value(self, event: Any, depth: int) -> Any:
         kind = type(event)
+        if kind is yaml.ScalarEvent and not (event.tag or event.anchor):  # most values
+            self._values += 1
+            self._deepest = max(self._deepest, depth)
+            return _scalar(event)
         if kind is yaml.AliasEvent:
             return self._alias(event, depth)
         if event.tag and not _STANDARD_TAG.fullmatch(event.tag):
@@ -192,19 +212,39 @@ class _Builder:
 
     def _list(self, depth: int) -> Seq:
         items = Seq()
+        last = split = None
+        spaced = False
         while type(event := next(self._events)) is not yaml.SequenceEndEvent:
             items.places[len(items)] = self._place(event)
             items.append(self._value(event, depth + 1))
+            if last and _halves(last, event):
+                split = split or (last, event)
+            elif last and last.end_mark.line == event.start_mark.line:
+                spaced |= event.start_mark.column > last.end_mark.column + 1
+            last = event
+        # [0,1] is two numbers. Only beside a comma with a space, as in [0, 1,5], is it one.
+        if split and spaced:
+            raise self._decimal_comma(*split, " If they are two, put a space after the comma.")
         return items
+
+    def _decimal_comma(self, whole: Any, fraction: Any, otherwise: str = "") -> MaximError:
+        written = f"{whole.value},{fraction.value}"
+        return self._error(
+            fraction, f'"{written}" looks like a decimal comma. {number_advice(written)}{otherwise}'
+        )
 
     def _mapping(self, depth: int) -> Map:
         mapping = Map()
         merged: list[Any] = []
+        last = None
         while type(event := next(self._events)) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 raise self._error(event, "a key must be plain text.")
             key = event.value
-            value = self._value(next(self._events), depth + 1)
+            before, last = last, next(self._events)
+            value = self._value(last, depth + 1)
+            if value is None and before and _halves(before, event):
+                raise self._decimal_comma(before, event)
             if key == "<<" and not event.style:
                 merged += value if isinstance(value, Seq) else [value]
                 if not all(isinstance(source, Map) for source in merged):

@@ -11,14 +11,7 @@ from maxim.backends.bullet.incidents import check_incident
 from maxim.backends.bullet.mechanism import Mechanism
 from maxim.backends.bullet.ratings import rate_joints
 from maxim.backends.bullet.scene import Scene
-from maxim.backends.bullet.vitals import (
-    FaultGauge,
-    LoadGauge,
-    TrackingGauge,
-    check_sources,
-    is_symptom,
-    weakens,
-)
+from maxim.backends.bullet.vitals import check_sources, is_symptom, weakens
 from maxim.backends.bullet.window import BulletWindow
 from maxim.backends.bullet.world import World
 from maxim.backends.physical import Incident, Prop
@@ -120,9 +113,8 @@ class BulletBackend:
     def read(self, now: float) -> Reading:
         values: dict[str, list[float]] = {vital.path: [] for vital in self._symptoms}
         for world in self.worlds:
-            for gauge in world.gauges:
-                if isinstance(gauge, TrackingGauge | LoadGauge | FaultGauge):
-                    values[gauge.vital.path].append(gauge.measure())
+            for gauge in world.symptoms:
+                values[gauge.vital.path].append(gauge.measure())
         return Reading({path: Measurement(np.array(each), now) for path, each in values.items()})
 
     def write(self, now: float, commands: Commands) -> Endings | None:

@@ -60,8 +60,8 @@ class Drive:
     @property
     def overpowered(self) -> bool:
         """Whether damage has weakened it, and it is giving all that it has left."""
-        spent = abs(self.torque) >= _SATURATED * self.force
-        return spent and self.force < self.rating.effort and self.faults.locked_at is None
+        weakened = self.force < self.rating.effort and self.faults.locked_at is None
+        return weakened and abs(self.torque) >= _SATURATED * self.force
 
     def derate(self) -> None:
         self.force = self.rating.force_at(min(self.health, self.faults.health))
@@ -120,4 +120,5 @@ class Drive:
         else:
             self._caught = False
         self.torque = torque
-        self.outmatched = self.outmatched or self.overpowered
+        if self.force < self.rating.effort and self.overpowered:  # spares sound motors a call
+            self.outmatched = True

@@ -13,6 +13,10 @@ class BulletSpec(DeviceSpec):
     kind: Literal["bullet"] = "bullet"
     scene: tuple[Prop, ...] = ()
 
+    @property
+    def simulated(self) -> bool:
+        return True
+
     def make(self, document: Document, where: Where) -> Device:
         from maxim.backends.bullet.device import BulletDevice
 

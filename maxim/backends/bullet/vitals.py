@@ -207,6 +207,7 @@ class FaultGauge(Gauge[JointFaults]):
         return self._shown
 
 
+SYMPTOM_GAUGES = (TrackingGauge, LoadGauge, FaultGauge)
 GAUGES: dict[type, type[Gauge[Any]]] = {
     Impact: ImpactGauge,
     Heat: HeatGauge,

@@ -14,7 +14,7 @@ from maxim.backends.bullet.planner import GRAVITY
 from maxim.backends.bullet.ratings import Rating
 from maxim.backends.bullet.robot import Robot
 from maxim.backends.bullet.scene import Scene
-from maxim.backends.bullet.vitals import GAUGES, Gauge, ImpactGauge
+from maxim.backends.bullet.vitals import GAUGES, SYMPTOM_GAUGES, Gauge, ImpactGauge
 from maxim.backends.protocol import Binding, Command, Ending
 from maxim.body.model import Affordance
 from maxim.body.physics import Battery
@@ -61,6 +61,8 @@ class World:
                     )
         self.incidents = Incidents(self.robot, self.gauges)
         self._impact_gauges = [gauge for gauge in self.gauges if isinstance(gauge, ImpactGauge)]
+        self._sampling = [g.sample for g in self.gauges if type(g).sample is not Gauge.sample]
+        self.symptoms = [g for g in self.gauges if isinstance(g, SYMPTOM_GAUGES)]
         self._part_of_link = {link: part.index for link, part in mechanism.part_of_link.items()}
 
     def settle(self) -> None:
@@ -104,8 +106,8 @@ class World:
                     endings.append(ending)
                     self.stop(command.affordance)
             self._servo(forces, period * self._substeps)
-            for gauge in self.gauges:
-                gauge.sample(self._period)
+            for sample in self._sampling:
+                sample(self._period)
         self.incidents.pushes.clear()
         for hit in self._impact_gauges:
             hit.feel(forces[hit.vital.part])

@@ -15,12 +15,14 @@ from maxim.body.extends import with_ancestors
 from maxim.body.model import BodyModel
 from maxim.body.names import NameRequest, unique_names
 from maxim.errors import MaximError
+from maxim.files.collector import collector_paused
 from maxim.files.document import Document
 from maxim.library import find_file
 
 BodySource = str | os.PathLike[str] | Mapping[str, Any]
 
 
+@collector_paused()
 def load_model(source: BodySource, *, allow_code: bool = False) -> BodyModel:
     """Compile a library name, a path or a mapping."""
     if isinstance(source, Mapping):
@@ -32,6 +34,7 @@ def load_model(source: BodySource, *, allow_code: bool = False) -> BodyModel:
     return compile_body(document, allow_code=allow_code)
 
 
+@collector_paused()
 def compile_body(document: Document, *, allow_code: bool = False) -> BodyModel:
     if "body" in document.data and "entity" not in document.data:
         raise document.error((), "this is a scenario, not a body. Name the body that it uses.")

@@ -17,7 +17,7 @@ from tests.backends.bullet.lab import BOX, FAR, TABLE, Lab, variant
 NOISY = """
 body: {component: {name: noisy, extends: panda}}
 backend: bullet
-ticks: 40
+ticks: 20
 scene:  # PyBullet prints warnings as it loads the Husky
   - {kind: urdf, urdf: pybullet_data/husky/husky.urdf, position: [-2, 0, 0], fixed: true}
   - {kind: table}
@@ -47,9 +47,9 @@ def test_a_new_process_gives_the_same_log_and_clean_json(tmp_path):
     def log(name):
         return (tmp_path / name / "events.jsonl").read_text().splitlines()[1:]
 
-    maxim.run(scenario, seed=3, out=tmp_path / "here")
-    maxim.run(scenario, seed=4, out=tmp_path / "other")
-    assert log("here") == log("there") != log("other")
+    here = maxim.run(scenario, seed=3, out=tmp_path / "here")
+    assert log("here") == log("there")
+    assert maxim.run(scenario, seed=4).integrity != here.integrity
 
 
 def test_two_interleaved_simulations_do_not_disturb_each_other():

@@ -64,6 +64,12 @@ def test_a_mesh_is_found_wherever_its_package_is(write, tmp_path, monkeypatch, c
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("name", ["package://pkg/meshes/t.stl", "../meshes/t.stl"])
+def test_a_mesh_is_found_in_any_letter_case(write, name):
+    write("pkg/Meshes/T.STL", TEXT_STL)
+    assert width(load(write("pkg/urdf/r.urdf", robot(mesh(name))))) == pytest.approx(0.5, abs=0.02)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_any_encoding_keeps_the_names(write, encoding):
     text = '\n<?xml version="1.0"?><!-- a -- b -->' + robot().replace('"j"', '"épaule"')

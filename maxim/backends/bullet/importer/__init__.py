@@ -1,6 +1,5 @@
 """From a URDF to a body file that runs, and a scenario that breaks it."""
 
-import os
 import shlex
 from collections.abc import Mapping
 from contextlib import closing
@@ -18,6 +17,7 @@ from maxim.backends.bullet.urdf import SHIPPED, Urdf, find_urdf
 from maxim.backends.bullet.urdf.packages import Packages
 from maxim.backends.bullet.urdf.source import is_xacro
 from maxim.errors import MaximError
+from maxim.files.atomic import write_atomically
 from maxim.files.text import read_text
 
 
@@ -57,7 +57,7 @@ def import_robot(
     overwrite: bool = False,
     allow_code: bool = False,
 ) -> Imported:
-    """Nothing is written unless the whole import succeeds."""
+    """Nothing is written until every file's text is ready."""
     path, folder = find_urdf(reference, Path()), body.parent
     if body.is_dir() or body.suffix.lower() not in (".yaml", ".yml"):
         raise MaximError(f'"{body}" cannot be a body file. Give a name such as robot.yaml.')
@@ -96,7 +96,8 @@ def import_robot(
     texts[body] = body_text(draft, location)
     if scenario and (story := scenario_text(draft, body.name)):
         texts[starter] = story
-    _write(texts)
+    for target, content in texts.items():
+        write_atomically(target, content.encode())
 
     parts = [
         ImportedPart(name, draft.linkages.get(name, {}).get("joints", []), list(offers))
@@ -123,19 +124,3 @@ def _check_target(target: Path, urdf: Path, overwrite: bool) -> None:
             raise MaximError(f"{target} is a folder or the URDF itself. Choose another name.")
         if not overwrite:
             raise MaximError(f"{target} exists. Pass --overwrite to replace it.")
-
-
-def _write(texts: Mapping[Path, str]) -> None:
-    """A full disk must not leave half a file in place of an earlier one."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in texts}
-    try:
-        for path, text in texts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path].write_text(text, encoding="utf-8")
-        for path, written in drafts.items():
-            written.replace(path)
-    except OSError as error:
-        raise MaximError(f"{path}: cannot be written: {error.strerror}.") from error
-    finally:
-        for written in filter(os.path.exists, drafts.values()):
-            written.unlink()

@@ -182,7 +182,7 @@ def scenario_text(draft: Draft, body: str) -> str | None:
         "Written by maxim import-urdf, and yours to edit. A tick is 0.1 s.",
         {
             "version": 1,
-            "description": f"The part {part} is hit twice and stops working until it is repaired.",
+            "description": f"Two blows disable the {part.replace('_', ' ')}, until a repair.",
             "body": body,
             "backend": "bullet",
             "ticks": mended + act,

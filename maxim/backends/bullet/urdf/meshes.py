@@ -1,9 +1,9 @@
 """Finding each mesh, and making sure that PyBullet can read it."""
 
 import logging
-import os
 import re
 import struct
+from itertools import product
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
@@ -11,7 +11,7 @@ from xml.parsers import expat
 
 import numpy as np
 
-from maxim.backends.bullet.urdf.packages import Packages
+from maxim.backends.bullet.urdf.packages import Packages, existing
 from maxim.backends.bullet.urdf.source import Source
 
 _READABLE = (".stl", ".obj", ".dae", ".vtk")
@@ -36,14 +36,17 @@ class _Unusable(Exception):
 
 def locate(reference: str, packages: Packages) -> Path | None:
     reference = reference.strip().replace("\\", "/")
-    for spelling in dict.fromkeys((reference, unquote(reference))):
-        if (named := _PACKAGED.fullmatch(spelling)) and (found := packages.find(*named.groups())):
+    for any_case, spelling in product(
+        (False, True), dict.fromkeys((reference, unquote(reference)))
+    ):
+        named = _PACKAGED.fullmatch(spelling)
+        if named and (found := packages.find(named[1], named[2], any_case=any_case)):
             return found
         # Like PyBullet, also try the path from each folder above the URDF.
         plain = re.sub(r"^(package|model|file)://(/(?=[A-Za-z]:))?", "", spelling)
         for folder in packages.upward:
-            if os.path.isfile(folder / plain):  # noqa: PTH113 (never raises)
-                return folder / plain
+            if (found := existing(folder, plain, any_case)) and found.is_file():
+                return found
     return None
 
 

@@ -6,15 +6,35 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from maxim.errors import MaximError
+from maxim.files.text import read_text
+
 _NAME = re.compile(r"<name>\s*([^<\s]+)\s*</name>")
 _LEVELS_SEARCHED = 3  # above the URDF's folder, for packages beside its own
 
 
 def _declared(folder: Path) -> str | None:
-    with suppress(OSError):
-        if found := _NAME.search((folder / "package.xml").read_text("utf-8", "replace")):
+    with suppress(MaximError):
+        if found := _NAME.search(read_text(folder / "package.xml")):
             return found[1]
     return None
+
+
+def existing(folder: Path, inside: str, any_case: bool) -> Path | None:
+    """With `any_case`, names match as on Windows and macOS, where most URDFs are exported."""
+    if os.path.exists(folder / inside):  # noqa: PTH110 (never raises)
+        return folder / inside
+    if not any_case:
+        return None
+    for name in Path(inside).parts:
+        if os.path.exists(folder / name):  # noqa: PTH110
+            folder /= name
+            continue
+        try:
+            (folder,) = (each for each in folder.iterdir() if each.name.lower() == name.lower())
+        except (OSError, ValueError):  # none, or several
+            return None
+    return folder
 
 
 def _within(folder: Path, name: str, depth: int) -> Iterator[Path]:
@@ -31,13 +51,13 @@ class Packages:
         self.upward = [folder.resolve(), *folder.resolve().parents]
         self.elsewhere: dict[str, Path] = {}  # those that the URDF's own place does not lead to
 
-    def find(self, name: str, inside: str = "") -> Path | None:
+    def find(self, name: str, inside: str = "", *, any_case: bool = False) -> Path | None:
         """The path `inside` a package, if it exists."""
         for folder, nearby in self._candidates(name, bool(inside)):
-            if os.path.exists(folder / inside):  # noqa: PTH110 (never raises)
+            if found := existing(folder, inside, any_case):
                 if not nearby:
                     self.elsewhere[name] = folder
-                return folder / inside
+                return found
         return None
 
     def _candidates(self, name: str, guess: bool) -> Iterator[tuple[Path, bool]]:

@@ -1,6 +1,5 @@
 """The engine on the real-time clock, under the stop latch: the loop of every live run."""
 
-import logging
 import os
 import threading
 from collections import deque
@@ -24,6 +23,7 @@ from maxim.remembering.run import RunMemory
 from maxim.rigs.mind import Mind
 from maxim.rigs.orders import Order, carry_out
 from maxim.rigs.reflexes import Reflexes
+from maxim.rigs.resuming import Resumer
 from maxim.rigs.tickets import Ticket, Tickets
 from maxim.scenarios.events import CompiledEvent
 from maxim.scenarios.judging import Judge
@@ -31,8 +31,6 @@ from maxim.scenarios.result import RunResult
 from maxim.scenarios.scenario import Scenario
 
 BY_OPERATOR = "the operator stopped it"
-
-log = logging.getLogger(__name__)
 
 
 class RealTime:
@@ -72,7 +70,7 @@ class RealTime:
         self._watchdog = watchdog if activated else None
         self._reflexes = reflexes if activated else ()
         self._orders: deque[Order] = deque()
-        self._clearing: threading.Thread | None = None
+        self._resumer = Resumer(engine.latch, engine.backend.activate if activated else None)
         self._finishing = threading.Event()
 
     @property
@@ -194,7 +192,7 @@ class RealTime:
             self.phase = "running"
             last = self._loop(agent, seconds)
             self.tickets.close()
-            if self._is_clearing():
+            if self._resumer.busy:
                 self.stop("the run ended while a stop was being cleared")
             self._park(last)
         except BaseException as error:
@@ -202,8 +200,7 @@ class RealTime:
             self.stop(f"an error: {kind}{error}")
             raise
         finally:
-            if self._clearing:
-                self._clearing.join()
+            self._resumer.wait()
 
     def _loop(self, agent: Agent | None, seconds: float | None) -> Step:
         engine, pacer = self.engine, self.pacer
@@ -225,7 +222,7 @@ class RealTime:
                     return step
 
     def _is_over(self, seconds: float | None) -> bool:
-        waiting = bool(self._orders) or self._is_clearing()
+        waiting = bool(self._orders) or self._resumer.busy
         abandoned = self.unattended and not waiting and bool(self.engine.latch.reason)
         timed_out = seconds is not None and self.pacer.elapsed() >= seconds
         return self._finishing.is_set() or abandoned or timed_out
@@ -238,9 +235,11 @@ class RealTime:
         # This tick's percepts still show a withdrawn motion's parts as busy, so orders wait.
         if not self.tickets.cancel_withdrawn() and request is None:
             request, overtaken = self._take_order(percepts)
+        # An agent that always has something moving would keep a patient order waiting for good.
+        yields = bool(self._orders) and self._orders[0].patient
         if self.engine.stopped:
             mind.forget_plans()
-        elif calls := mind.decide(percepts, its_turn=request is None):
+        elif calls := mind.decide(percepts, its_turn=request is None and not yields):
             self.guards.own(percepts.tick)
             return calls, False
         if request is None:
@@ -252,7 +251,7 @@ class RealTime:
         """One a tick, so that each meets the effects of those before it."""
         latch = self.engine.latch
         # A tick in which a stop is cleared would still refuse the call that follows.
-        clearing = self._is_clearing() or (self.engine.stopped and not latch.reason)
+        clearing = self._resumer.busy or (self.engine.stopped and not latch.reason)
         if not self._orders or clearing or (self._orders[0].patient and percepts.busy is not None):
             return None, False
         what, trips, _, ticket = self._orders.popleft()
@@ -265,22 +264,5 @@ class RealTime:
         elif what == "finish":
             self.finish()
         elif latch.reason:
-            # On a thread, since powering up takes longer than the watchdog allows a tick.
-            self._clearing = threading.Thread(target=self._clear, args=[trips], name="maxim clear")
-            self._clearing.start()
+            self._resumer.start(trips)
         return None, False
-
-    def _is_clearing(self) -> bool:
-        return self._clearing is not None and self._clearing.is_alive()
-
-    def _clear(self, trips: int) -> None:
-        try:
-            self.engine.latch.clear(
-                self.engine.backend.activate if self.activated else _nothing, trips
-            )
-        except Exception as error:
-            log.warning("the stop was not cleared: %s", error)
-
-
-def _nothing() -> None:
-    """What clearing a stop activates in a run that was never activated."""

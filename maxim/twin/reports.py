@@ -5,6 +5,7 @@ Every field is filled, since the SDK's background threads die silently on one th
 
 import time
 
+from maxim.backends.reachy.spec import TWIN_SERIAL
 from maxim.twin import wire
 from maxim.twin.layout import (
     ANTENNAS,
@@ -25,7 +26,7 @@ from maxim.twin.layout import (
 from maxim.twin.machine import Machine
 from maxim.twin.wire import MOTORS, boxed, named
 
-_INFO = {"serial_number": "maxim-twin", "version_hard": "twin", "version_soft": "twin"}
+_INFO = {"serial_number": TWIN_SERIAL, "version_hard": "twin", "version_soft": "twin"}
 _GAINS = named("pid", (0.0, 0.0, 0.0))
 _HOLDING_GAP = 0.05  # radians by which something keeps a gripper from its goal
 _HOLDING_SPEED = 0.05

@@ -32,6 +32,7 @@ class Twin:
     def __init__(
         self,
         port: int = 0,
+        *,
         kinematic: bool = False,
         mobile: bool = False,
         constant_temperatures: bool = False,

@@ -176,7 +176,20 @@ def test_the_log_keeps_stops_faults_and_changes_but_samples_noise(tmp_path):
     assert states[21]["vitals"][HEAT]["value"] == 74.02
     assert len(states) <= 10 + lines[-1]["time"] / 0.5
     offers = {line["tick"]: line["changed"] for line in lines if line["event"] == "OFFER"}
-    assert offers[61][LEFT] == {"status": "withheld", "description": None}
+    assert offers[61][LEFT] == {"status": "stopped", "description": None}
     page = (tmp_path / "report.html").read_text()
     for words in ("Stopped <span>the operator", "&lt;b&gt;burnt", "stop cleared", "Left powered"):
         assert words in page
+
+
+def test_an_agent_starts_nothing_while_a_piped_order_waits_for_rest():
+    calls = [{"at": 5, "tool": RIGHT}]
+    data = rig(agent={"kind": "scripted", "calls": calls})
+
+    def queue(run):
+        run.session.request(LEFT)
+        run.session.finish(patient=True)
+
+    with running(data, before=queue) as run:
+        run.ticks(10)
+        assert (run.left.started, run.right.started) == ([LEFT], [])

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from maxim.errors import MaximError
+
 pytest.importorskip("pybullet")
 pytest.importorskip("reachy2_sdk_api")
 
@@ -31,7 +33,7 @@ def twin(*options):
 
 
 def test_under_control_it_answers_each_line_and_ends_with_its_input():
-    with twin("--control") as process:
+    with twin("--control", "--kinematic") as process:
         port = json.loads(process.stdout.readline())["port"]
         socket.create_connection(("127.0.0.1", port)).close()
         out, errors = process.communicate('{"link": "freeze"}\n{oops\n{"repair": "leg"}', 60)
@@ -41,9 +43,20 @@ def test_under_control_it_answers_each_line_and_ends_with_its_input():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM to catch")
-def test_it_says_when_it_is_ready_and_stops_cleanly_on_a_signal():
-    with twin("--port", "0", "--kinematic") as process:
-        assert "ready on 127.0.0.1:" in process.stdout.readline()
-        process.send_signal(signal.SIGTERM)
-        assert process.communicate(timeout=60) == ("", "")
-    assert process.returncode == 0
+def test_it_says_when_it_is_ready_and_stops_cleanly_on_a_signal(capfd):
+    from maxim.twin import Twin
+    from maxim.twin.console import serve
+
+    said, handler = [], signal.getsignal(signal.SIGTERM)
+
+    def hear(line):
+        said.append(line)
+        signal.raise_signal(signal.SIGTERM)
+
+    serve(served := Twin(kinematic=True), False, hear)
+    (line,) = said
+    assert f"ready on 127.0.0.1:{served.port}" in line
+    assert signal.getsignal(signal.SIGTERM) is handler
+    assert capfd.readouterr() == ("", "")
+    with pytest.raises(MaximError, match="not running"):
+        served.check()

@@ -15,7 +15,7 @@ from maxim.backends.reachy.link import Link
 from maxim.backends.reachy.mover import Mover
 from maxim.backends.reachy.power import Halted, Power
 from maxim.backends.reachy.senses import Senses
-from maxim.backends.reachy.spec import ReachySpec
+from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError, MaximError
 from maxim.home import state_folder
@@ -65,6 +65,10 @@ class ReachyBackend:
             except BaseException:
                 self.close()
                 raise
+
+    @property
+    def is_twin(self) -> bool:
+        return self._link is not None and self._link.serial == TWIN_SERIAL
 
     def _latches(self) -> Latches:
         return Latches(self._state or state_folder(), addresses_of(self.spec.host, self.spec.port))
@@ -175,7 +179,7 @@ class ReachyBackend:
         return list(dict.fromkeys(powered))
 
     def clear_faults(self) -> Sequence[str]:
-        return self._latches().clear()
+        return self._latches().clear(only_twin=self.spec.twin)
 
     def close(self) -> None:
         if not (self._mover and (link := self._link)):

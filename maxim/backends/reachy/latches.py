@@ -2,6 +2,7 @@
 
 import hashlib
 import ipaddress
+import json
 import secrets
 import socket
 import threading
@@ -13,9 +14,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from maxim.backends.reachy.limbs import JOINTS
+from maxim.backends.reachy.spec import TWIN_SERIAL
 from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
+from maxim.files.text import encoding_of
 
+_VERSION = 1
 _LOOKUP_SECONDS = 1.0
 
 
@@ -62,11 +66,14 @@ class Latches:
         # Before the disk is touched, which may be slow.
         self.faults = {limb: _words(status) for limb, status in reported.items()} | {**self.faults}
         self._unsaved |= reported
-        faults, trouble = {}, ""
+        faults, trouble, unreadable = {}, "", set()
         try:
             for path, record in self.records():
                 if record is None:
-                    trouble = f"{path} cannot be read, and may hold a fault. Run: maxim clear RIG"
+                    unreadable.add(path)
+                    trouble = too_new(path) or (
+                        f"{path} cannot be read, and may hold a fault. Run: maxim clear RIG"
+                    )
                 elif self._is_ours(record, serial):
                     faults[record.limb] = _words(record.status)
                     self._unsaved.pop(record.limb, None)
@@ -76,8 +83,9 @@ class Latches:
                 faults[limb] = _words(status)
                 record = Record(version=1, serial=serial, addresses=[], limb=limb, status=status)
                 robot = hashlib.sha256(serial.encode()).hexdigest()[:16]
-                self._save(self._folder / f"{robot}-{limb}.json", record)
-                del self._unsaved[limb]
+                if (path := self._folder / f"{robot}-{limb}.json") not in unreadable:
+                    self._save(path, record)
+                    del self._unsaved[limb]
             if not self._writable:
                 probe = self._folder / f".{secrets.token_hex(8)}.probe"
                 write_atomically(probe, b"probe")
@@ -88,10 +96,15 @@ class Latches:
             trouble = f"faults cannot be remembered: {error}"
         self.faults = (dict.fromkeys(JOINTS, trouble) if trouble else {}) | faults
 
-    def clear(self) -> list[str]:
+    def clear(self, only_twin: bool = False) -> list[str]:
         cleared, records = [], []
         try:
-            for path, record in self.records():
+            found = list(self.records())
+            if refusal := next(filter(None, (too_new(path) for path, _ in found)), ""):
+                raise MaximError(f"{refusal}.")
+            for path, record in found:
+                if only_twin and (record is None or record.serial != TWIN_SERIAL):
+                    continue
                 if record is None:
                     aside = path.replace(path.with_suffix(f".{secrets.token_hex(4)}.unreadable"))
                     cleared.append(f"an unreadable record, kept as {aside}")
@@ -109,6 +122,9 @@ class Latches:
         return cleared
 
     def _is_ours(self, record: Record, serial: str) -> bool:
+        # A robot that is tunnelled to this computer has the twin's address.
+        if serial and TWIN_SERIAL in (serial, record.serial):
+            return record.serial == serial
         return record.serial == serial or bool(self._addresses & set(record.addresses))
 
     def _save(self, path: Path, record: Record) -> None:
@@ -122,7 +138,7 @@ class Latches:
             paths = sorted(path for path in self._folder.iterdir() if path.suffix == ".json")
         for path in paths:
             try:
-                record = Record.model_validate_json(path.read_bytes())
+                record = Record.model_validate_json(_text(path))
             except FileNotFoundError:
                 continue  # cleared just now
             except (OSError, ValueError):
@@ -143,6 +159,23 @@ class ReadOnlyLatches(Latches):
     def latched(self) -> dict[str, str]:
         """This robot's faults from before, by limb."""
         return {r.limb: r.status for _, r in self.records() if r and self._is_ours(r, self.serial)}
+
+
+def too_new(path: Path) -> str:
+    """If a later Maxim wrote this record, what to tell the operator."""
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        if (version := json.loads(_text(path))["version"]) > _VERSION:
+            return (
+                f"{path} holds a fault in format version {version}, and this Maxim reads version "
+                f"{_VERSION}. Upgrade Maxim"
+            )
+    return ""
+
+
+def _text(path: Path) -> str:
+    # Not `read_text`: this runs twenty times a second, and must tell a cleared file from a bad one.
+    raw = path.read_bytes()
+    return raw.decode(encoding_of(raw))
 
 
 def _words(status: str) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from maxim.backends.reachy.latches import Latches
 from maxim.backends.reachy.sdk import load_sdk
 from maxim.backends.reachy.senses import Senses
-from maxim.backends.reachy.spec import ReachySpec
+from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.errors import DeviceError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Link:
         self._spec, self._senses = spec, senses
         self._found, self._lost = found, lost
         self._opening: Client | None = None
-        self._serial: str | None = None
+        self.serial: str | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep, name="maxim reachy link", daemon=True)
 
@@ -83,15 +83,17 @@ class Link:
         return client
 
     def _check_identity(self, client: "Client") -> None:
+        if self._spec.twin and client.serial != TWIN_SERIAL:
+            raise DeviceError('the rig says "twin: true", but a robot answers there')
         theirs, ours = client.version, client.own_version
         versions = f"its API is version {theirs[:20]!r} and the installed SDK's is {ours!r}"
         if theirs.split(".")[:2] != ours.split(".")[:2]:
             raise DeviceError(f"{versions}. Update the robot, or install a matching reachy2-sdk")
-        if self._serial is None and theirs != ours:
+        if self.serial is None and theirs != ours:
             log.warning("%s: %s. Some calls may fail.", self._spec.label, versions)
-        if self._serial not in (None, client.serial):
+        if self.serial not in (None, client.serial):
             raise DeviceError("another robot now answers there. Start again to use it")
-        self._serial = client.serial
+        self.serial = client.serial
 
     def _audit(self, client: "Client") -> None:
         reported, asked_at = {}, time.monotonic()
@@ -110,7 +112,7 @@ class Link:
             if self._closing.wait(pause):
                 return
             pause = min(2 * pause, _LAST_RETRY)
-            self._latches.update(self._serial or "", {})
+            self._latches.update(self.serial or "", {})
             try:
                 self.client = self._connect()
             except DeviceError as error:

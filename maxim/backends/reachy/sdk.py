@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from contextvars import ContextVar
 from maxim.errors import MaximError
 from maxim.extras import import_extra
 
+_DESKTOP_LIBRARY = re.compile(r"\blib(GL|glib|gthread|xcb|X11|Xext|SM|ICE)\b")
 _ours = ContextVar("calling the SDK for Maxim", default=False)
 
 
@@ -19,10 +21,10 @@ def load_sdk() -> None:
     try:
         import_extra("reachy2_sdk", "reachy")
     except MaximError as error:
-        if any(name in str(error.__cause__) for name in ("libGL", "libglib", "libgthread")):
+        if _DESKTOP_LIBRARY.search(str(error.__cause__)):
             raise MaximError(
                 f"reachy2-sdk imports OpenCV, which lacks a system library ({error.__cause__}). "
-                "Install libgl1 and libglib2.0-0, or run: pip uninstall -y opencv-python && "
+                "Install the packages libgl1 and libglib2.0-0, or run: "
                 "pip install --force-reinstall --no-deps opencv-python-headless"
             ) from error
         raise

@@ -8,7 +8,9 @@ from pydantic import AfterValidator, Field
 
 from maxim.backends.device import Device, DeviceSpec
 from maxim.files.document import Document, Where
-from maxim.files.spec import Positive
+from maxim.files.spec import Positive, PositiveCount
+
+TWIN_SERIAL = "maxim-twin"
 
 
 def check_host(host: str) -> str:
@@ -25,8 +27,13 @@ def check_host(host: str) -> str:
 class ReachySpec(DeviceSpec):
     kind: Literal["reachy"] = "reachy"
     host: Annotated[str, AfterValidator(check_host)]
-    port: Annotated[int, Field(ge=1, le=65535)] = 50051
+    port: Annotated[PositiveCount, Field(le=65535)] = 50051
     max_age: Annotated[Positive, Field(le=10)] = 1.0
+    twin: bool = False  # only the twin may answer
+
+    @property
+    def simulated(self) -> bool:
+        return self.twin
 
     @property
     def label(self) -> str:

@@ -46,8 +46,13 @@ def ungated(twin, body="reachy2"):
 def test_it_passes_the_conformance_check(sdk):
     # The check plays every affordance three times in real time, so this body has few.
     unwanted = dict.fromkeys(f"{verb}_right" for verb in ("reach", "move", "wave", "lower"))
+    absent = dict.fromkeys(("left_arm", "left_gripper", "right_gripper"))
+    quick = {"motion": {"speed": 1}}
     body = variant(
-        right_arm={"affordances": unwanted}, left_arm=None, left_gripper=None, right_gripper=None
+        right_arm={"affordances": unwanted | {"posture_right": quick}},
+        neck={"affordances": {"look_at": None}},
+        antennas={"affordances": {"move_antennas": quick}},
+        **absent,
     )
     with twin_process() as (_, port):  # in this process, its threads would count as leaked
         spec = ReachySpec(host="127.0.0.1", port=port)
@@ -60,41 +65,32 @@ def test_one_scenario_passes_on_every_backend(sdk, backend):
     assert result.passed, [verdict for verdict in result.expectations if not verdict.passed]
 
 
-def test_a_scenario_reaches_its_twin_and_latches_nothing_for_the_user(sdk, tmp_path):
-    (tmp_path / "s.yaml").write_text("""
-body: reachy2
-backend: reachy
-backend_options: {kinematic: true}
-agent: {kind: scripted, calls: []}
-ticks: 30
-events:
-  - {at: 1, audit: left_arm, status: OverCurrentError}
-  - {at: 14, repair: left_arm}
-expect:
-  - {from: 12, to: 13, disabled: [reachy_reach_left], healthy: [reachy_reach_right]}
-  - {from: 29, to: 29, healthy: [reachy_reach_left]}
-""")
-    assert maxim.run(tmp_path / "s.yaml").passed
-    assert not list(state_folder().iterdir())
-
-
-def test_physical_and_link_events_reach_the_twin_of_a_scenario(sdk, tmp_path):
-    (tmp_path / "s.yaml").write_text("""
+def test_events_reach_the_twin_of_a_scenario_and_latch_nothing_for_the_user(sdk, tmp_path):
+    scenario = tmp_path / "s.yaml"
+    scenario.write_text("""
 body: reachy2
 backend: reachy
 agent: {kind: scripted, calls: [{at: 2, tool: reachy_move_left}]}
-ticks: 28
+ticks: 32
 events:
   - {at: 0, joint: left_arm, fault: locked, announce: false}
   - {at: 0, push: r_tip, force: [150, 0, 0], for: 22}
-  - {at: 22, link: end_stream}
+  - {at: 0, audit: neck, status: OverCurrentError}
+  - {at: 11, repair: neck}
+  - {at: 26, link: end_stream}
 expect:
-  - {from: 20, to: 21, disabled: [reachy_reach_right], healthy: [reachy_look_at]}
+  - {from: 10, to: 10, disabled: [reachy_look_at], healthy: [reachy_move_antennas]}
+  - {from: 20, to: 21, disabled: [reachy_reach_right]}
   - {to: 21, sometime: true, disabled: [reachy_reach_left]}  # its tracking error then fades
-  - {from: 27, to: 27, disabled: [reachy_look_at]}
+  - {from: 25, to: 25, healthy: [reachy_look_at]}
+  - {from: 31, to: 31, disabled: [reachy_look_at]}
 """)
-    result = maxim.run(tmp_path / "s.yaml")
+    result = maxim.run(scenario)
     assert result.passed, [verdict for verdict in result.expectations if not verdict.passed]
+    assert not list(state_folder().iterdir())
+    scenario.write_text(scenario.read_text() + "backend_options: {kinematic: true}")
+    with pytest.raises(maxim.MaximError, match="a kinematic twin feels no force"):
+        maxim.run(scenario)
 
 
 def test_each_kind_of_motion_arrives_under_physics(make_twin):
@@ -149,7 +145,8 @@ def test_it_keeps_to_limits_that_another_program_has_lowered(twin):
         assert call("lower_right") == DONE
 
 
-def test_a_stalled_goto_fails_and_stops_pushing(twin):
+def test_a_stalled_goto_fails_and_stops_pushing(twin, monkeypatch):
+    monkeypatch.setattr("maxim.backends.reachy.moves._GRACE_SECONDS", 0.2)
     with ungated(twin) as call:
         twin.apply({"joint": "r_elbow_pitch", "fault": "locked", "announce": False})
         goals = sent(twin, "SendComponentsCommands")
@@ -188,6 +185,7 @@ def test_without_activation_nothing_is_sent_said_or_left_running(twin, capfd, ca
 
 def test_constant_temperatures_are_modelled_from_load(make_twin, caplog):
     quick = {"sensors": {"temperature": {"source": {"time_constant": 0.5, "rise": 150}}}}
+    quick["affordances"] = {"posture_right": {"motion": {"speed": 0.6}}}
     with (
         make_twin(kinematic=True, constant_temperatures=True) as twin,
         operating(rig(twin.port, variant(right_arm=quick))) as operator,

@@ -8,8 +8,9 @@ import sys
 import pytest
 
 from maxim.backends.reachy.backend import ReachyBackend
+from maxim.backends.reachy.sdk import load_sdk
 from maxim.backends.reachy.spec import ReachySpec
-from maxim.errors import DeviceError
+from maxim.errors import DeviceError, MaximError
 from maxim.home import state_folder
 from tests.backends.reachy.driving import (
     RIGHT,
@@ -22,6 +23,12 @@ from tests.backends.reachy.driving import (
 )
 
 DONE = ("done", "")
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """So that a test does not sit out the back-off that its outage has earned."""
+    monkeypatch.setattr("maxim.backends.reachy.link._LAST_RETRY", 0.25)
 
 
 def test_an_arm_overheats_is_lowered_and_comes_back(make_twin):
@@ -89,7 +96,7 @@ def test_an_exit_leaves_a_jammed_arm_and_a_full_gripper_holding(twin):
 
 
 @pytest.mark.parametrize("fault", ["freeze", "drop", "end_stream"])
-def test_a_lost_link_ends_the_motion_which_never_resumes(twin, fault):
+def test_a_lost_link_ends_the_motion_which_never_resumes(twin, eager, fault):
     with operating(rig(twin.port)) as operator:
         operator.raise_right_arm(twin)
         twin.apply({"link": fault})
@@ -115,7 +122,7 @@ def test_a_lost_link_ends_the_motion_which_never_resumes(twin, fault):
         until(lambda: operator.offered >= RIGHT)
 
 
-def test_a_killed_server_that_restarts_is_not_powered_unasked(make_twin):
+def test_a_killed_server_that_restarts_is_not_powered_unasked(make_twin, eager):
     with twin_process() as (server, port), operating(rig(port)) as operator:
         operator.start("wave_right")
         until(lambda: operator.value("right_arm.load") > 4)
@@ -156,6 +163,18 @@ def test_a_wrong_port_gets_one_line(sdk):
             pass
 
 
+def test_a_rig_for_the_twin_refuses_a_robot(make_twin, monkeypatch):
+    monkeypatch.setitem(pytest.importorskip("maxim.twin.reports")._INFO, "serial_number", "r2-7")
+    with make_twin(kinematic=True) as robot:
+        device = {"kind": "reachy", "host": "127.0.0.1", "port": robot.port, "twin": True}
+        with (
+            pytest.raises(DeviceError, match="a robot answers"),
+            operating(rig(0, devices=[device])),
+        ):
+            pass
+    assert robot.calls == []
+
+
 def test_another_api_version_gets_one_line(make_twin, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("reachy2_sdk_api.__version__", "2.0.0")  # what the twin says as it starts
@@ -166,14 +185,22 @@ def test_another_api_version_gets_one_line(make_twin, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("module", "error", "advice"),
+    ("error", "advice"),
     [
-        ("cv2", "libGL.so.1: cannot open shared object file", "opencv-python-headless"),
-        ("reachy2_sdk", "No module named 'reachy2_sdk'", 'pip install ".[reachy]"'),
+        ("libxcb.so.1: cannot open shared object file", "opencv-python-headless"),
+        ("No module named 'reachy2_sdk'", 'the "reachy" extra'),
     ],
 )
-def test_a_broken_install_gets_one_line(sdk, tmp_path, module, error, advice):
-    (tmp_path / f"{module}.py").write_text(f"raise ImportError({error!r})")
+def test_a_broken_install_names_its_cure(tmp_path, monkeypatch, error, advice):
+    (tmp_path / "reachy2_sdk.py").write_text(f"raise ImportError({error!r})")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "reachy2_sdk", raising=False)
+    with pytest.raises(MaximError, match=advice):
+        load_sdk()
+
+
+def test_a_machine_without_libgl_gets_one_line(sdk, tmp_path):
+    (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object')")
     command = [sys.executable, "-m", "maxim", "sense", "rig.yaml", "--seconds", "0.1"]
     with socket.socket() as nobody:
         nobody.bind(("127.0.0.1", 0))
@@ -182,4 +209,4 @@ def test_a_broken_install_gets_one_line(sdk, tmp_path, module, error, advice):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
-    assert advice in line
+    assert "libgl1" in line and "opencv-python-headless" in line

@@ -9,6 +9,7 @@ from maxim.backends.reachy.gauges import Gauge
 from maxim.backends.reachy.latches import Latches
 from maxim.backends.reachy.limbs import JOINTS, LimbState
 from maxim.backends.reachy.senses import Senses
+from maxim.backends.reachy.spec import TWIN_SERIAL
 from maxim.body.compile import load_model
 from maxim.errors import MaximError
 from tests.backends.reachy.driving import rig
@@ -65,7 +66,17 @@ def test_a_fault_follows_the_serial_number_to_a_new_address(tmp_path):
     assert not moved.faults
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"version": 2}', "\0"])
+def test_the_twin_and_a_robot_at_its_address_keep_their_own_faults(tmp_path):
+    twin, robot = Latches(tmp_path, {"localhost:1"}), Latches(tmp_path, {"localhost:1"})
+    twin.update(TWIN_SERIAL, {"neck": "OverCurrentError"})
+    robot.update("one", FAULT)
+    twin.update(TWIN_SERIAL, {})
+    assert (list(twin.faults), list(robot.faults)) == (["neck"], ["r_arm"])
+    assert twin.clear(only_twin=True) == ["neck: OverCurrentError"]
+    assert robot.clear() == ["r_arm: OverTemperatureError"]
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"version": 1}', "\0"])
 def test_an_unreadable_record_faults_everything_and_is_kept(tmp_path, text):
     latches = Latches(tmp_path, {"a:1"})
     latches.update("one", FAULT)

@@ -70,6 +70,7 @@ class Actions:
         self, specs: Mapping[str, ActionSpec], model: BodyModel, document: Document, where: Where
     ) -> None:
         self.by_affordance: dict[int, ActionSpec] = {}
+        self.safe_value_of: dict[int, Request] = {}  # by affordance
         self.safe_values: list[Request] = []
         safe_words: dict[tuple[str, int], tuple[int, str]] = {}
         for tool, spec in specs.items():
@@ -81,13 +82,21 @@ class Actions:
             self.by_affordance[affordance.index] = spec
             if spec.safe == KEEP:
                 continue
-            request = spec.request(spec.safe)
+            request = self.safe_value_of[affordance.index] = spec.request(spec.safe)
             for address, word in enumerate(request.words, request.start):
                 agreed, other = safe_words.setdefault((request.table, address), (word, tool))
                 if agreed != word:
                     cause = f"{other} gives {request} another safe value. Make them agree."
                     raise document.error((*where, tool, "safe"), cause)
             self.safe_values += [] if request in self.safe_values else [request]
+
+    def replaced_by(self, affordance: Affordance, write: Request) -> list[int]:
+        """The other affordances whose values this write has replaced."""
+        return [
+            index
+            for index, safe in self.safe_value_of.items()
+            if index != affordance.index and safe._replace(words=write.words) == write
+        ]
 
     def request(self, affordance: Affordance, args: Mapping[str, Any]) -> Request:
         spec = self.by_affordance[affordance.index]

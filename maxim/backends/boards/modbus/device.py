@@ -12,6 +12,7 @@ from maxim.backends.boards.modbus.bus import Bus
 from maxim.backends.boards.modbus.exchange import BadReply, Link, Refusal, Request, Unit
 from maxim.backends.boards.modbus.setup import Setup
 from maxim.backends.boards.outbox import NotSent, Outbox
+from maxim.backends.boards.outputs import Outputs
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError
@@ -45,13 +46,14 @@ class ModbusDevice:
         self._counts: Mapping[str, int] = {"good": 0}
         self._unsafe: list[Request] = []
         self._why_unsafe = self._emergency = ""
-        self._retry_safe_at = self._safe_by = 0.0
+        self._retry_safe_at = self._retry_undo_at = self._safe_by = 0.0
 
     def bind(self, binding: Binding) -> Collection[str]:
         setup, model = self._setup, binding.model
         document, where = setup.document, setup.where
         self._channels = Channels(setup.channels, model, document, (*where, "channels"))
         self._actions = Actions(setup.spec.actions, model, document, (*where, "actions"))
+        self._outputs = Outputs(self.label, binding, self._actions.safe_value_of)
         setup.check_units(model)
         with document.at(*where):
             self._bus = Bus.of(binding, setup.line())
@@ -90,6 +92,8 @@ class ModbusDevice:
         )
 
     def write(self, now: float, commands: Commands) -> Endings | None:
+        if self._outputs.review():
+            self._wake()
         return self._outbox.post(commands)
 
     def cancel(self, world: int, affordance: Affordance) -> None:
@@ -175,19 +179,36 @@ class ModbusDevice:
     def act(self, link: Link) -> None:
         with suppress(_StillUnsafe):
             self._outbox.flush(lambda call: self._send(link, call), lambda: self._make_safe(link))
+            self._undo(link)
 
     def _send(self, link: Link, command: Command) -> None:
         try:
             request = self._actions.request(command.affordance, command.args)
         except (ValueError, OverflowError) as error:
             raise NotSent("out_of_range", f"Nothing was sent: {error}.") from None
+        self._undo(link)  # what became due in this call's own tick goes ahead of it
+
+        def last_check() -> None:
+            self._outbox.check_wanted()
+            self._outputs.writing(command.affordance)
+
         try:
-            self._ask(link, request, self._outbox.check_wanted)
+            self._ask(link, request, last_check)
         except Refusal as refusal:
             raise NotSent("device_error", f"The device refused it: {refusal}.") from None
         except BadReply as failure:
             message = f"It was sent once and not confirmed ({failure.what}). It may have happened."
             raise NotSent("link", message) from None
+        self._outputs.settle(*self._actions.replaced_by(command.affordance, request))
+
+    def _undo(self, link: Link) -> None:
+        """Unlike a halt's, these safe values hold up no call: it may be the one that cools."""
+        for index in self._outputs.owed() if time.monotonic() >= self._retry_undo_at else ():
+            try:
+                self._ask(link, self._actions.safe_value_of[index], lambda: None)
+                self._outputs.settle(index)
+            except BadReply:
+                self._retry_undo_at = time.monotonic() + max(_SAFE_RETRY_SECONDS, self._back_off)
 
     def _make_safe(self, link: Link) -> None:
         """Unlike an action, a safe value is written until the device confirms it."""
@@ -203,6 +224,7 @@ class ModbusDevice:
         if self._unsafe:
             self._retry_safe_at = time.monotonic() + max(_SAFE_RETRY_SECONDS, self._back_off)
             raise _StillUnsafe
+        self._outputs.settle(*self._actions.safe_value_of)
 
     def _ask(self, link: Link, request: Request, last_check: Callable[[], None]) -> list[int]:
         counts = self._unit.counts

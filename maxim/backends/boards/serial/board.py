@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from maxim.backends.boards.channels import Channels
 from maxim.backends.boards.outbox import Outbox
+from maxim.backends.boards.outputs import Outputs
 from maxim.backends.boards.ports import LINK_ERRORS, open_port
 from maxim.backends.boards.serial.actions import ActionSpec, check_template, render
 from maxim.backends.boards.serial.decoder import Decoder
@@ -60,6 +61,8 @@ class SerialBoard:
             with document.at(*where, "actions", tool, "send"):
                 check_template(action.send, affordance)
             self._actions[affordance.index] = action
+        self._safe_lines = {at: action.safe for at, action in self._actions.items() if action.safe}
+        self._outputs = Outputs(self.label, binding, self._safe_lines)
         return self._channels.paths
 
     def drives(self) -> Collection[int]:
@@ -108,6 +111,7 @@ class SerialBoard:
         )
 
     def write(self, now: float, commands: Commands) -> Endings | None:
+        self._outputs.review()
         return self._outbox.post(commands)
 
     def cancel(self, world: int, affordance: Affordance) -> None:
@@ -131,16 +135,13 @@ class SerialBoard:
         if thread is None:
             return
         self.halt()
-        if self._safe_lines() and not self._outbox.safe.wait(_SAFE_SECONDS):
+        if self._safe_lines and not self._outbox.safe.wait(_SAFE_SECONDS):
             self._emergency = (
                 f"{self.label} could not be sent its safe lines, so its outputs may still be on. "
                 "Switch them off by hand."
             )
         self._closing.set()
         thread.join(_SAFE_SECONDS)
-
-    def _safe_lines(self) -> list[str]:
-        return list(dict.fromkeys(action.safe for action in self._actions.values() if action.safe))
 
     def _open(self) -> "Serial":
         spec = self._spec
@@ -178,11 +179,19 @@ class SerialBoard:
             self._torn = False
 
         def send(command: Command) -> None:
-            put(render(self._actions[command.affordance.index].send, command.args))
+            line = render(self._actions[command.affordance.index].send, command.args)
+            undo()  # what became due in this call's own tick goes ahead of it
+            self._outputs.writing(command.affordance)
+            put(line)
 
-        def make_safe() -> None:
-            for line in self._safe_lines():
+        def put_safe(indices: Collection[int]) -> None:
+            for line in dict.fromkeys(self._safe_lines[index] for index in indices):
                 put(line)
+
+        def undo(indices: Collection[int] = ()) -> None:
+            if indices := indices or self._outputs.owed():
+                put_safe(indices)
+                self._outputs.settle(*indices)
 
         # Opening resets an Arduino, whose boot loader swallows what it is sent. So commands wait
         # until the board has spoken, and safe lines go both at once and then.
@@ -202,10 +211,12 @@ class SerialBoard:
                 self._take(data, at)
             listening = listening or not self._keys.keys().isdisjoint(self._decoder.seen)
             if listening:
-                self._outbox.flush(send, make_safe)
-            elif not (tried_safe or self._outbox.safe.is_set()):
-                make_safe()
-                tried_safe = True
+                self._outbox.flush(send, lambda: undo(self._safe_lines))
+                undo()
+            elif not tried_safe:
+                owed = self._outputs.owed() if self._outbox.safe.is_set() else self._safe_lines
+                put_safe(owed)
+                tried_safe = bool(owed)
 
     def _take(self, data: bytes, at: float) -> None:
         for key, (text, began) in self._decoder.feed(data, at).items():

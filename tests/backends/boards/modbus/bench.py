@@ -163,6 +163,9 @@ class Running:
         session = Session(load_rig(source))
         self.rig, self.model = session.backend, session.scenario.model
         self.seen, self.ended = set(), []
+        # No engine takes the readings in, and an unknown part would have its outputs made safe.
+        session.engine.state.values[:] = 0
+        session.engine.state.changed()
 
     def read(self):
         reading = self.rig.read(0.0)

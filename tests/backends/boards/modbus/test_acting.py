@@ -1,7 +1,9 @@
 import threading
+from contextlib import contextmanager
 
 import pytest
 
+from maxim.loop.records import Request
 from maxim.rigs.loading import load_rig
 from maxim.rigs.session import Session
 from maxim.testing import check_backend
@@ -93,6 +95,48 @@ def test_a_safe_value_stays_owed_across_an_unplug_and_the_operator_is_told(rtu, 
         rtu.plug()
         until(lambda: not run.read().emergency)
     assert rtu.writes[0] == ON and set(rtu.writes[1:]) == {OFF}
+
+
+@contextmanager
+def heating(slave):
+    """A running rig, and a way to call. `cool` is a recovery tool, on the coil of `fan`."""
+    coil = {"table": "coil", "value": 1, "safe": 0}
+    places = {"heat": 2, "fan": 1, "cool": 1}
+    actions = {f"r_{tool}": coil | {"register": at} for tool, at in places.items()}
+    source = rig_of(device(slave.keys, {"a": word("a", 0, max_age=60)}, actions=actions, timeout=2))
+    box = source["body"]["entity"]["modulators"]["box"]
+    box["sensors"]["a"] |= {"healthy": 200, "failed": 300}
+    box["affordances"] = {"heat": {}, "fan": {}, "cool": {"recovery": True}}
+    session = Session(load_rig(source | {"watchdog": 10}), activate=True)
+
+    def call(tool):
+        return session.submit(Request(f"r_{tool}", None), 0).result(20).ok
+
+    (thread := threading.Thread(target=session.run)).start()
+    try:
+        yield call
+    finally:
+        session.finish()
+        thread.join()
+
+
+def test_a_disabled_part_loses_its_outputs_but_not_what_a_recovery_tool_set_last(tcp):
+    with heating(tcp) as call:
+        assert call("heat") and call("fan") and call("cool")
+        tcp.words[0] = 400
+        until(lambda: (5, 2, 0) in tcp.writes)
+        assert call("cool")
+        assert tcp.writes == [(5, 2, 0xFF00), ON, ON, (5, 2, 0), ON]
+
+
+def test_a_lost_part_is_owed_its_safe_value_and_the_operator_is_told(tcp, monkeypatch, caplog):
+    monkeypatch.setattr("maxim.backends.boards.outputs._WARN_SECONDS", 0)
+    with heating(tcp) as call:
+        assert call("heat")
+        tcp.unplug()
+        until(lambda: "has not taken the safe value of r_heat" in caplog.text)
+        tcp.plug()
+        until(lambda: tcp.writes == [(5, 2, 0xFF00), (5, 2, 0)])
 
 
 def test_a_run_that_ends_without_its_safe_value_says_so(tcp, impatient):

@@ -4,6 +4,8 @@ import os
 import random
 import re
 import socket
+import subprocess
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -28,10 +30,10 @@ BODY = {"entity": {"name": "bench", "modulators": {"motor": MOTOR}}}
 FAN = {"bench_fan": {"send": "FAN {name} {speed}", "safe": "FAN 0"}}
 
 
-def rig(port, channel=(), **keys):
+def rig(port, channel=(), body=BODY, **keys):
     channels = {"Temp": {"vital": TEMP, "max_age": 60, **dict(channel)}}
     device = {"kind": "serial", "port": port, "channels": channels, **keys}
-    return load_rig({"body": BODY, "rate": 200, "watchdog": 10, "devices": [device]})
+    return load_rig({"body": body, "rate": 200, "watchdog": 10, "devices": [device]})
 
 
 def until(condition):
@@ -79,8 +81,8 @@ class Bench:
 
         until(shown)
 
-    def call(self, **args):
-        self.session.request("bench_fan", args)
+    def call(self, tool="bench_fan", **args):
+        self.session.request(tool, args)
         until(lambda: self.monitor.ended)
         return self.monitor.ended.pop()[1]
 
@@ -206,6 +208,23 @@ def test_an_action_is_sent_once_and_a_stop_sends_the_safe_line(start):
     assert bench.heard() == [framed("FAN a 0.00001"), "$FAN 0*59"]
 
 
+@pytest.mark.parametrize(("line", "value", "why"), [("temp=90", 90, ""), ("temp=nan", None, "nan")])
+def test_a_part_that_is_lost_has_its_heater_turned_off_but_not_its_fan(start, line, value, why):
+    motor = MOTOR | {"affordances": {"fan": {"recovery": True}, "heat": {}, "unused": {}}}
+    actions = {f"bench_{n}": {"send": f"{n} 1", "safe": f"{n} 0"} for n in motor["affordances"]}
+    bench = start(
+        body={"entity": {"name": "bench", "modulators": {"motor": motor}}}, actions=actions
+    )
+    bench.shows("temp=20", 20)
+    assert bench.call("bench_heat").ok and bench.call().ok
+    bench.shows(line, value, why)
+    until(lambda: "heat 0" in bench.heard())
+    bench.shows("temp=20", 20)
+    assert bench.call("bench_heat").ok
+    until(lambda: len(bench.heard()) >= 4)
+    assert bench.heard() == ["heat 1", "fan 1", "heat 0", "heat 1"]
+
+
 def test_an_argument_cannot_add_a_command(start):
     bench = start(actions=FAN)
     bench.shows("temp=20", 20)
@@ -238,9 +257,11 @@ def test_a_command_that_was_cut_off_does_not_swallow_the_safe_line(start):
     until(lambda: "".join(bench.heard()).endswith("FAN 0"))
     assert bench.heard()[0].endswith("9\x18")
     assert bench.heard()[1] == "FAN 0"
+    bench.shows("temp=21", 21)  # until it speaks again, the safe line stays owed
 
 
-def test_the_operator_is_told_of_a_safe_line_that_was_never_sent(start, wire):
+def test_the_operator_is_told_of_a_safe_line_that_was_never_sent(start, wire, monkeypatch):
+    monkeypatch.setattr("maxim.backends.boards.serial.board._SAFE_SECONDS", 0.2)
     bench = start(actions=FAN)
     wire.close()
     bench.shows("", why="link was lost")
@@ -277,10 +298,31 @@ def test_open_errors_name_the_cause_and_the_cure(wire, tmp_path):
         for name, cause in [("board", "is busy. Close"), ("no", "no port"), ("file", "not a work")]:
             with pytest.raises(DeviceError, match=cause):
                 ports.open_port(str(tmp_path / name), 9600)
-    if os.geteuid():  # root may open anything
-        wire.link.chmod(0)
-        with pytest.raises(DeviceError, match=r"no permission .* Give your user"):
-            ports.open_port(str(wire.link), 9600)
+
+
+# Root may open anything, so it becomes nobody, once it has read the modules that it needs.
+AS_A_USER = """
+import grp, os, sys, serial
+from maxim.backends.boards import ports
+if os.geteuid() == 0:
+    os.setgroups([]), os.setgid(65534), os.setuid(65534)
+print(ports.barred(sys.argv[1]))
+try:
+    ports.open_port(sys.argv[1], 9600)
+except ports.DeviceError as error:
+    print(error)
+"""
+
+
+def test_a_port_that_is_not_permitted_says_how_to_get_in(wire):
+    port = wire.link.resolve()
+    port.chmod(0o060)  # for its group alone, and so not even for its owner
+    if os.geteuid() == 0:
+        os.chown(port, 0, 1)
+    command = [sys.executable, "-c", AS_A_USER, port]
+    said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
+    cure = f"Run `sudo usermod -aG {port.group()} $USER`, then log in again."
+    assert said.splitlines() == [f"no permission to open {port}. {cure}"] * 2
 
 
 def test_a_usb_port_is_found_by_its_ids_and_never_guessed(monkeypatch):

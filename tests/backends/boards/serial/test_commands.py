@@ -76,7 +76,7 @@ def test_a_script_ramps_and_repeats(tmp_path):
 def test_check_knows_scripts(tmp_path):
     for name in library_files("hardware/boards"):
         checked = check_file(name, allow_code=False)
-        assert (checked.kind, checked.error) == ("script", None)
+        assert (checked.kind, checked.error) == ("board", None)
     path = tmp_path / "script.yaml"
     path.write_text("values: {temp: 0}\nsteps: [{seconds: 2, to: {tmp: 5}}]")
     assert '"tmp" is not in "values"' in check_file(str(path), allow_code=False).error

@@ -32,13 +32,14 @@ class ToolCall:
 class Percept:
     """What an agent is shown in one tick. It holds no integrity, and no outcome."""
 
-    def __init__(self, percepts: Percepts, world: int, answer: Any) -> None:
-        self._percepts = percepts
-        self._world = world
-        self.tick: int = percepts.tick
-        self.time: float = percepts.time
-        self.answer: Any = answer  # what the last tick's `sense_*` or `orient` reported, or None
-        self.advice: str = percepts.advice(world)  # the guards', on its last finished call
+    def __init__(self, _percepts: Percepts, _world: int, _answer: Any, _memories: str) -> None:
+        self._percepts = _percepts
+        self._world = _world
+        self.tick: int = _percepts.tick
+        self.time: float = _percepts.time
+        self.answer: Any = _answer  # what the last tick's `sense_*` or `orient` reported, or None
+        self.advice: str = _percepts.advice(_world)  # the guards', on its last finished call
+        self.memories: str = _memories  # of earlier runs, with a memory store
 
     @cached_property
     def tools(self) -> Offer:
@@ -83,6 +84,7 @@ class CustomAgent:
         self._first_world = draws.first_world
         self._deciders: list[Callable[[Percept], object]] = []
         self._learners: dict[int, Callable[[Feedback], object]] = {}
+        self._memories = ""
         self._parts = [part.path for part in model.parts]
         for world in range(draws.worlds):
             with self._blame("in its factory, which is given the seed", world):
@@ -100,12 +102,15 @@ class CustomAgent:
         """A deep copy takes an object's state with it, but shares whatever a function holds."""
         return all(map(inspect.ismethod, [*self._deciders, *self._learners.values()]))
 
+    def remind(self, memories: str) -> None:
+        self._memories = memories
+
     def decide(self, percepts: Percepts) -> Calls:
         answers = percepts.answers()
         requests = {}
         for world, decide in enumerate(self._deciders):
             with self._blame(f"in decide at tick {percepts.tick}", world):
-                decision = decide(Percept(percepts, world, answers.get(world)))
+                decision = decide(Percept(percepts, world, answers.get(world), self._memories))
             requests[world] = _request(decision, percepts.tick)
         table = percepts.table
         tools = [table.index.get(request.tool, table.unknown) for request in requests.values()]

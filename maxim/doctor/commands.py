@@ -1,6 +1,7 @@
 """Remediations, as commands for a POSIX shell."""
 
 import os
+import secrets
 import shlex
 import shutil
 import sys
@@ -29,6 +30,12 @@ def pip(verb: str, *arguments: str) -> str:
 
 def edit(path: Path) -> str:
     return f"${{EDITOR:-vi}} {quoted(path)}"
+
+
+def set_aside(path: Path) -> str:
+    """Under a new name each time, so that nothing is lost."""
+    aside = path.with_name(f"{path.name}.{secrets.token_hex(4)}.damaged")
+    return f"mv {quoted(path)} {quoted(aside)}"
 
 
 def quoted(path: Path) -> str:

@@ -1,12 +1,13 @@
 """Whether a port may be opened, and whether a device answers. None is ever activated."""
 
 import errno
-import math
 import os
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+
+import numpy as np
 
 from maxim.backends.boards import ports
 from maxim.backends.device import Device
@@ -16,7 +17,7 @@ from maxim.backends.reachy.latches import ReadOnlyLatches, addresses_of
 from maxim.backends.reachy.link import Link
 from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import ReachySpec
-from maxim.body.model import BodyModel
+from maxim.body.model import BodyModel, Signal
 from maxim.doctor.check import Check
 from maxim.doctor.commands import maxim, quoted
 from maxim.errors import DeviceError
@@ -46,16 +47,16 @@ def port_access(port: str | ports.UsbPort) -> Check:
     return Check("pass", f"{path} may be read and written.")
 
 
-def board_answers(device: Device, paths: Collection[str], patience: float, cure: str) -> Check:
+def board_answers(device: Device, signals: Collection[Signal], patience: float, cure: str) -> Check:
     def read() -> Readings:
         reading = device.read(time.monotonic())
         return reading.measurements, reading.causes
 
     try:
         device.connect()
-        if not paths:
+        if not signals:
             return Check("warn", f"{device.label} opens, but has no channel to answer on.")
-        return _listen(device.label, read, paths, device.optional(), patience, cure)
+        return _listen(device.label, read, signals, device.optional(), patience, cure)
     finally:
         device.close()
 
@@ -65,11 +66,11 @@ def reachy_answers(spec: ReachySpec, model: BodyModel, cure: str, clear: str) ->
     anatomy = Anatomy(model)
     senses = Senses(anatomy, spec.label, spec.max_age)
     latches = ReadOnlyLatches(state_folder(), addresses_of(spec.host, spec.port))
-    paths = [vital.path for vital, _ in anatomy.vitals if vital.path not in spec.hands_over]
+    vitals = [vital for vital, _ in anatomy.vitals if vital.path not in spec.hands_over]
     link = Link(spec, senses, found=lambda client: None, lost=lambda: None)
     try:
         link.open(latches)
-        check = _listen(spec.label, lambda: senses.measure(time.monotonic()), paths, (), 0, cure)
+        check = _listen(spec.label, lambda: senses.measure(time.monotonic()), vitals, (), 0, cure)
     finally:
         link.close()
     for faults, state, advice, command in (
@@ -84,11 +85,12 @@ def reachy_answers(spec: ReachySpec, model: BodyModel, cure: str, clear: str) ->
 def _listen(
     label: str,
     read: Callable[[], Readings],
-    paths: Collection[str],
+    signals: Collection[Signal],
     optional: Collection[str],
     patience: float,
     cure: str,
 ) -> Check:
+    paths = {signal.path: signal for signal in signals}
     unheard = list(paths)
     causes: dict[str, str] = {}
     deadline = time.monotonic() + LISTEN_SECONDS + patience
@@ -96,8 +98,12 @@ def _listen(
         time.sleep(0.01)
         values, latest = read()
         causes |= latest
-        valid = {p for p, each in values.items() if math.isfinite(each.value) and p not in latest}
-        unheard = [path for path in unheard if path not in valid]
+        for path in set(unheard) & set(values) - set(latest):
+            # As the engine judges it, or a wrong scale would pass here and disable the part there.
+            if paths[path].known(np.array(value := values[path].value)):
+                unheard.remove(path)
+            else:
+                causes[path] = f"{value:g} is not a reading that the body accepts. Check its range"
     if not unheard:
         return Check("pass", f"{label} answers: {len(paths)} of {len(paths)} readings.")
     by_cause: dict[str, list[str]] = {}

@@ -81,4 +81,4 @@ def _rig(source: str, allow_code: bool, checks: dict[str, Check]) -> "RigProbes 
 def _faults(rig: "RigProbes | None") -> Check:
     from maxim.doctor.faults import latched_faults
 
-    return latched_faults(rig.clearing if rig else lambda addresses: None)
+    return latched_faults(rig.clearing if rig else lambda record: None)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from maxim.backends.reachy.latches import Latches
+from maxim.backends.reachy.latches import Latches, Record, too_new
 from maxim.doctor.check import Check
-from maxim.doctor.commands import quoted
+from maxim.doctor.commands import set_aside
 from maxim.home import state_folder
 
 
-def latched_faults(clearing: Callable[[set[str]], str | None]) -> Check:
-    """`clearing` gives the command that clears a robot at one of these addresses, if it has one."""
+def latched_faults(clearing: Callable[[Record], str | None]) -> Check:
+    """`clearing` gives the command that clears a record, if it knows one."""
     try:
         records = list(Latches(state_folder(), set()).records())
     except OSError as error:
@@ -22,11 +22,15 @@ def latched_faults(clearing: Callable[[set[str]], str | None]) -> Check:
         if record:
             robot = f"{record.serial} at {', '.join(record.addresses)}"
             said.append(f"{record.limb} of {robot}: {record.status}.")
+            # Without its rig there is no command: deleting the record would skip the inspection.
+            commands.append(clearing(record))
+        elif refusal := too_new(path):
+            said.append(f"{refusal}.")
         else:
-            said.append(f"{path} cannot be read, so no Reachy will move.")
-        commands.append((record and clearing(set(record.addresses))) or f"rm {quoted(path)}")
+            said.append(f"{path} cannot be read, so no Reachy will move. It may hold a fault.")
+            commands.append(set_aside(path))
     return Check(
         "warn" if all(record for _, record in records) else "fail",
         f"{' '.join(said)} Inspect the robot first: `maxim clear` on its rig lets it move again.",
-        " && ".join(dict.fromkeys(commands)),
+        " && ".join(dict.fromkeys(filter(None, commands))) or None,
     )

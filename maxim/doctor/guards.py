@@ -1,9 +1,10 @@
 """The guards' settings and state, and the hooks in a host's settings."""
 
+import os
 from pathlib import Path
 
 from maxim.doctor.check import Check
-from maxim.doctor.commands import edit, maxim, quoted
+from maxim.doctor.commands import edit, maxim, quoted, set_aside
 from maxim.errors import MaximError
 from maxim.guards import constants as c
 from maxim.guards.disk import read_small
@@ -22,6 +23,11 @@ def guards() -> Check:
     status = Guards.in_folder(folder).status()
     if status.mode == c.OFF:
         return Check("pass", f"mode={c.OFF}: the panic guard is not in use.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        detail = f"{folder} cannot be written, so the panic guard counts nothing."
+        return Check(
+            "fail", detail, f"sudo chown -R $USER {quoted(folder)} && chmod u+rwx {quoted(folder)}"
+        )
     if trouble := _state_trouble(folder / c.STATE_FILE):
         return trouble
     watcher = "" if find_gryph() else " Without gryph, shell activity is not watched."
@@ -32,14 +38,15 @@ def guards() -> Check:
 
 
 def _state_trouble(file: Path) -> Check | None:
-    set_aside = f"mv {quoted(file)} {quoted(file.with_suffix('.old'))}"
     try:
         if (data := read_small(file)) is not None and decode(data) is None:
-            return Check("warn", f"{file} is corrupt, so the guard starts afresh.", set_aside)
+            return Check("warn", f"{file} is corrupt, so the guard starts afresh.", set_aside(file))
     except OSError as error:
-        return Check("fail", f"{file}: cannot read this: {error.strerror or error}.", set_aside)
+        return Check(
+            "fail", f"{file}: cannot read this: {error.strerror or error}.", set_aside(file)
+        )
     except MaximError as error:
-        return Check("fail", str(error), set_aside)
+        return Check("fail", str(error), set_aside(file))
     return None
 
 

@@ -1,11 +1,10 @@
 """The memory store's counts and health. It is opened read-only."""
 
 import os
-import secrets
 from pathlib import Path
 
 from maxim.doctor.check import Check
-from maxim.doctor.commands import maxim, quoted
+from maxim.doctor.commands import maxim, quoted, set_aside
 from maxim.memory.store import (
     COMPACT_REMEDIATION,
     PRUNABLE_MEMORY_WARN_THRESHOLD,
@@ -56,7 +55,4 @@ def _repair(path: Path, error: StoreError) -> str | None:
     """None for a file that may be sound: another program's, or a newer Maxim's."""
     if os.path.isfile(path) and not os.access(path, os.R_OK):  # noqa: PTH113 (never raises)
         return f"chmod u+rw {quoted(path)}"
-    if isinstance(error, StoreDamaged):
-        aside = path.with_name(f"{path.name}.{secrets.token_hex(4)}.damaged")
-        return f"mv {quoted(path)} {quoted(aside)}"
-    return None
+    return set_aside(path) if isinstance(error, StoreDamaged) else None

@@ -7,11 +7,12 @@ from maxim.doctor.check import Check
 from maxim.doctor.commands import edit
 from maxim.errors import MaximError
 from maxim.library import find_file
-from maxim.reasoning import ReasoningEngineNotConfigured, ReasoningSettings, load_settings
 from maxim.reasoning.connect import read_system_prompt
 from maxim.reasoning.credentials import find_credential
+from maxim.reasoning.engine import ReasoningEngineNotConfigured
 from maxim.reasoning.ladder import HARD_STOP, NORMAL
-from maxim.reasoning.ledger import Ledger, LedgerError, read_spending
+from maxim.reasoning.ledger import Ledger, LedgerError
+from maxim.reasoning.settings import ReasoningSettings, load_settings
 
 
 def configuration(config: str | None) -> "tuple[Check, ModelProbes | None]":
@@ -62,7 +63,7 @@ class ModelProbes:
         if settings.free:
             return Check("pass", f"rung={NORMAL}: the model is free.")
         try:
-            month = read_spending(settings, Ledger(read_only=True))
+            month = Ledger(read_only=True).spending(settings)
         except LedgerError as error:
             if getattr(error.__cause__, "sqlite_errorname", "") == "SQLITE_READONLY_ROLLBACK":
                 return Check("warn", "a write to the ledger was cut short. The next call mends it.")

@@ -8,8 +8,8 @@ from maxim.backends.boards.modbus.spec import ModbusSpec
 from maxim.backends.boards.serial.spec import SerialSpec
 from maxim.backends.bullet.spec import BulletSpec
 from maxim.backends.device import Device, DeviceSpec
-from maxim.backends.reachy.latches import addresses_of
-from maxim.backends.reachy.spec import ReachySpec
+from maxim.backends.reachy.latches import Record, addresses_of
+from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.doctor import devices
 from maxim.doctor.check import Check, Probe, skipped
 from maxim.doctor.commands import edit, maxim
@@ -44,7 +44,7 @@ class RigProbes:
             document = read_rig(self._file)
             # Before anything imports it: a broken extra could crash this process.
             for device in parse_rig(document).devices:
-                self._extras.append(name := _EXTRAS[type(device)])
+                self._extras.append(name := _EXTRAS.get(type(device), ""))
                 if (extra := self._checks.get(name)) and extra.status == "fail":
                     return Check("fail", f"it needs {name}, which failed.", extra.remediation)
             rig = load_rig(document, allow_code=self._allow_code, with_agent=False)
@@ -70,11 +70,14 @@ class RigProbes:
             answers = partial(self._answers, spec, device)
             yield name, partial(self._explained, answers), _LONGEST_PATIENCE
 
-    def clearing(self, addresses: set[str]) -> str | None:
-        """The command that clears the faults of a robot at one of these, if it is this rig's."""
-        specs = self._session.rig.spec.devices if self._session else ()
-        robots = (addresses_of(s.host, s.port) for s in specs if isinstance(s, ReachySpec))
-        return self._clear() if any(addresses & robot for robot in robots) else None
+    def clearing(self, record: Record) -> str | None:
+        """The command that clears this fault, if it is of this rig's robot."""
+        for spec in self._session.rig.spec.devices if self._session else ():
+            if not isinstance(spec, ReachySpec) or (spec.twin and record.serial != TWIN_SERIAL):
+                continue
+            if addresses_of(spec.host, spec.port).intersection(record.addresses):
+                return self._clear()
+        return None
 
     def _explained(self, probe: Probe) -> Check:
         try:
@@ -91,15 +94,17 @@ class RigProbes:
 
     def _answers(self, spec: DeviceSpec, device: Device) -> Check:
         assert self._session
+        model = self._session.scenario.model
         if isinstance(spec, ReachySpec):
-            model = self._session.scenario.model
             return devices.reachy_answers(spec, model, self._sense(), self._clear())
         if not isinstance(spec, SerialSpec | ModbusSpec):
             return Check("pass", f"{device.label} is simulated.")
         channels = [each for each in spec.channels.values() if each.vital not in spec.hands_over]
         slowest = max((each.warmup + each.max_age for each in channels), default=0)
-        paths = [each.vital for each in channels]
-        return devices.board_answers(device, paths, min(slowest, _LONGEST_PATIENCE), self._sense())
+        signals = [model.signal(each.vital) for each in channels]
+        return devices.board_answers(
+            device, signals, min(slowest, _LONGEST_PATIENCE), self._sense()
+        )
 
     def _sense(self) -> str:
         return maxim("sense", str(self._file), *["--allow-code"] * self._allow_code)

@@ -14,7 +14,8 @@ LOCK_POLL = 0.002
 TELEMETRY_BYTES = 50_000_000
 TELEMETRY_KEPT = 5
 
-OFF, OBSERVE, ADVISORY, BLOCKING = MODES = ("off", "observe", "advisory", "experimental_blocking")
+OFF, ADVISORY, BLOCKING = "off", "advisory", "experimental_blocking"
+MODES = (OFF, "observe", ADVISORY, BLOCKING)
 HOOK = "hook"  # the one channel that is advised before a call, and not in its response
 
 # Tools, as shell-style patterns.

@@ -8,7 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from maxim.errors import MaximError
 from maxim.guards import constants as c
 
 if sys.platform == "win32":
@@ -21,12 +23,15 @@ if sys.platform == "win32":
         msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
 
 else:
-    import fcntl
 
     def _take(descriptor: int) -> None:
+        import fcntl  # not at start-up, which every command shares
+
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     def _release(descriptor: int) -> None:
+        import fcntl
+
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
@@ -58,6 +63,12 @@ def _taken(descriptor: int) -> bool:
     except (BlockingIOError, PermissionError):
         return False
     return True
+
+
+def refuse_newer(written: Any, what: object) -> None:
+    """Corrupt state is written over, but a newer Maxim's must be kept."""
+    if written["version"] > c.FORMAT_VERSION:
+        raise MaximError(f"{what} was written by a newer Maxim. Upgrade, or delete it.")
 
 
 def read_small(path: Path) -> bytes | None:

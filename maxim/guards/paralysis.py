@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from maxim.guards import constants as c
+from maxim.guards.disk import refuse_newer
 from maxim.guards.records import Call, one_line
 
 
@@ -23,11 +24,11 @@ class Streak(NamedTuple):
 
 
 def decode(data: bytes) -> Streak:
-    """A count that is corrupt, or in another version's form, starts again."""
+    """A corrupt count starts again. One from a newer Maxim is a `MaximError`."""
     try:
         written = json.loads(data)
+        refuse_newer(written, f"a count in {c.SESSIONS_FOLDER}/")
         reads, calls = written["reads"], tuple(map(one_line, written["calls"]))
-        sound = written["version"] == c.FORMAT_VERSION and type(reads) is int
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return Streak()
-    return Streak(reads, calls) if sound and reads >= len(calls) else Streak()
+    return Streak(reads, calls) if type(reads) is int and reads >= len(calls) else Streak()

@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from maxim.errors import MaximError
 from maxim.guards import constants as c
+from maxim.guards.disk import refuse_newer
 
 _LARGEST = 1e18  # also shuts out NaN and infinity
 
@@ -66,8 +66,7 @@ def decode(data: bytes) -> State | None:
     """None for corrupt state. State from a newer Maxim is a `MaximError`, so that it is kept."""
     try:
         written = json.loads(data)
-        if written["version"] > c.FORMAT_VERSION:
-            raise MaximError(f"{c.STATE_FILE} was written by a newer Maxim. Upgrade, or delete it.")
+        refuse_newer(written, c.STATE_FILE)
         state = State(0.0)
         vars(state).update({name: written[name] for name in vars(state)})
         state.window = tuple(Seen(*seen) for seen in state.window)

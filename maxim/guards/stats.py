@@ -1,14 +1,16 @@
 """What the telemetry adds up to."""
 
 import json
+import os
 from collections import Counter
 from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
 
-from maxim.errors import MaximError
+from maxim.files.lines import read_lines
 from maxim.guards import constants as c
 from maxim.guards import telemetry
+from maxim.guards.disk import refuse_newer
 from maxim.guards.records import Event, one_line
 from maxim.home import guard_folder
 
@@ -39,19 +41,13 @@ def stats(folder: Path | None = None) -> Stats:
     Raises `MaximError` if they cannot be read, or come from a newer Maxim.
     """
     folder, tally = folder or guard_folder(), _Tally()
-    try:
-        for line in telemetry.lines(folder):
+    for path in filter(os.path.isfile, telemetry.files(folder)):
+        for _, line in read_lines(path):
             try:
-                event = json.loads(line)
-                if event["version"] > c.FORMAT_VERSION:
-                    raise MaximError(
-                        f"{folder / c.TELEMETRY_FILE}: a newer Maxim wrote this. Upgrade it."
-                    )
+                refuse_newer(event := json.loads(line), path)
                 tally.add(event)
             except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
                 tally.counts["skipped"] += 1
-    except OSError as error:
-        raise MaximError(f"{error.filename}: cannot read this: {error.strerror}.") from error
     return tally.total()
 
 

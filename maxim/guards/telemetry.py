@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -33,10 +33,3 @@ def files(folder: Path) -> list[Path]:
     """Oldest first, whether or not they exist."""
     rotated = [folder / f"{c.TELEMETRY_FILE}.{n}" for n in range(c.TELEMETRY_KEPT, 0, -1)]
     return [*rotated, folder / c.TELEMETRY_FILE]
-
-
-def lines(folder: Path) -> Iterator[bytes]:
-    for path in files(folder):
-        if path.is_file():
-            with path.open("rb") as file:
-                yield from filter(bytes.strip, file)

@@ -30,6 +30,7 @@ DISCARDED = "discarded"  # the error logged for a reply that a stop or a pause o
 
 _POLL_SECONDS = 0.02
 _UNFINISHED = "(This task was cut short. I will not take it up again unless I am asked to.)"
+_HALTED = "this month's budget is spent, or its ledger cannot be used"
 _REFUSALS = {
     "active": "Dropped: it was given before a stop or a pause.",
     "paused": "No reply: the chat is paused. Type /resume, and ask again.",
@@ -195,7 +196,7 @@ class Chat:
         self._log.outbound(message, result)
         if result.error:
             self.failed = True
-            cause = "this month's budget is spent" if result.error == HALTED else "the model failed"
+            cause = _HALTED if result.error == HALTED else "the model failed"
             self._listener.notice(f"No reply: {cause} ({result.error}).")
         else:
             self._listener.replied(result)

@@ -99,7 +99,9 @@ def _explain(path: Path, error: sqlite3.Error) -> StoreError:
 
 def connect(path: Path, options: str, timeout: float = LOCK_TIMEOUT) -> sqlite3.Connection:
     uri = f"{Path(os.path.realpath(path)).as_uri()}?{options}"
-    return sqlite3.connect(uri, timeout, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(
+        uri, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
 @contextmanager

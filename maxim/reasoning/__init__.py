@@ -15,7 +15,7 @@ from maxim.reasoning.engine import (
     ToolUse,
 )
 from maxim.reasoning.ledger import read_spending
-from maxim.reasoning.settings import ReasoningSettings, load_settings
+from maxim.reasoning.settings import load_settings
 
 __all__ = [
     "ConversationContext",
@@ -24,7 +24,6 @@ __all__ = [
     "IncomingMessage",
     "ReasoningEngine",
     "ReasoningEngineNotConfigured",
-    "ReasoningSettings",
     "ResponseResult",
     "ToolUse",
     "load_context",

@@ -14,7 +14,7 @@ from maxim.reasoning.providers.schema import SchemaProvider
 from maxim.reasoning.settings import ReasoningSettings
 
 
-def make_engine(settings: ReasoningSettings, *, ledger: Ledger | None = None) -> MeteredEngine:
+def make_engine(settings: ReasoningSettings) -> MeteredEngine:
     """Check everything that can be checked without a request."""
     prompt = read_system_prompt(settings)
     credential = find_credential(settings)
@@ -23,7 +23,7 @@ def make_engine(settings: ReasoningSettings, *, ledger: Ledger | None = None) ->
     from maxim.reasoning.providers.wire import Wire
 
     wire = Wire(settings, provider, credential)
-    return MeteredEngine(settings, prompt, credential, provider, wire, ledger or Ledger())
+    return MeteredEngine(settings, prompt, credential, provider, wire, Ledger())
 
 
 def _provider(settings: ReasoningSettings) -> Provider:

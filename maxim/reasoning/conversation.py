@@ -3,16 +3,16 @@
 import json
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, TypeVar
 
-from maxim.errors import MaximError
+from maxim.errors import MaximError, suggest
 from maxim.reasoning.engine import (
     ConversationContext,
     ConversationTurn,
@@ -20,16 +20,17 @@ from maxim.reasoning.engine import (
     OperationalState,
     ResponseResult,
 )
+from maxim.reasoning.logfile import append_line, codec_of, lines_backwards
 
 VERSION = 1
 LOOK_BACK_BYTES = 16 * 2**20
 
 InboundStatus = Literal["pending", "accepted", "filtered", "dropped", "errored"]
+T = TypeVar("T")
 
-_BLOCK_BYTES = 2**16
 _WARNINGS = 5  # a load, so that a file of another kind does not flood the terminal
 _ROLES: dict[str, Literal["user", "assistant"]] = {"inbound": "user", "outbound": "assistant"}
-_HEARD = dict.fromkeys((None, "accepted", "sent"), True) | dict.fromkeys(
+_HEARD = dict.fromkeys(("accepted", "sent"), True) | dict.fromkeys(
     ("pending", "filtered", "dropped", "errored", "failed"), False
 )
 
@@ -75,14 +76,8 @@ class ConversationLog:
             "thread": message.thread,
             **fields,
         }
-        line = json.dumps(entry).encode() + b"\n"
         with self._open() as file:
-            if file.seekable() and file.seek(0, os.SEEK_END):
-                file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":  # a crash tore the last line
-                    line = b"\n" + line
-            while line:
-                line = line[file.write(line) :]
+            append_line(file, json.dumps(entry))
 
     @contextmanager
     def _open(self) -> Iterator[BinaryIO]:
@@ -134,49 +129,54 @@ class _Entry:
 
 def _entries(file: BinaryIO, path: object) -> Iterator[_Entry]:
     """What was heard or said, newest first."""
-    malformed = 0
-    for offset, line in _lines_backwards(file):
+    malformed, codec = 0, codec_of(file)
+    for offset, raw in lines_backwards(file, codec, LOOK_BACK_BYTES):
         try:
-            if line.strip() and (entry := _parse(line, path)):
+            line = raw.decode(codec).strip("\ufeff \t\0\x1a")
+            if line and (entry := _parse(line, path)):
                 yield entry
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except (ValueError, RecursionError) as error:
             malformed += 1
             if malformed <= _WARNINGS:
                 more = " More may follow, unreported." if malformed == _WARNINGS else ""
-                log.warning("%s: skipped a malformed line at byte %d.%s", path, offset, more)
+                cause = _cause(error, codec) + more
+                log.warning("%s: skipped a malformed line at byte %d: %s", path, offset, cause)
 
 
-def _parse(line: bytes, path: object) -> _Entry | None:
-    data = json.loads(line.decode("utf-8-sig"))
-    if not isinstance(data, dict):
-        raise TypeError
-    if (version := data.get("version", VERSION)) > VERSION:
+def _cause(error: Exception, codec: str) -> str:
+    if isinstance(error, UnicodeError):
+        return f"it is not text in {codec}. Save the log as UTF-8."
+    if isinstance(error, json.JSONDecodeError | RecursionError):
+        return "it is not JSON."
+    return str(error)
+
+
+def _parse(line: str, path: object) -> _Entry | None:
+    if not isinstance(written := json.loads(line), dict):
+        raise ValueError("it is not a JSON object.")
+    # Passing over "Status" or "Thread" would send a model what it must not hear.
+    data = {key.strip().lower(): value for key, value in written.items() if value is not None}
+    if not (version := str(data.get("version", VERSION)).strip()).isdecimal():
+        raise ValueError('"version" is not a whole number.')
+    if int(version) > VERSION:
         raise MaximError(
             f"{path}: this Maxim reads version {VERSION}, not {version}. Upgrade it for newer logs."
         )
-    role = _ROLES[data["direction"]]
-    if not _HEARD[data.get("status")] or data.get("error"):
+    role = _chosen(data, "direction", _ROLES)
+    if ("status" in data and not _chosen(data, "status", _HEARD)) or data.get("error"):
         return None
-    channel, thread, text = data["channel"], data.get("thread"), data["text"]
-    if not (isinstance(channel, str) and isinstance(thread, str | None) and isinstance(text, str)):
-        raise TypeError
+    channel, text = _text(data, "channel"), _text(data, "text")
+    thread = _text(data, "thread") if "thread" in data else None
     return _Entry(role, channel, thread, text) if text.strip() else None
 
 
-def _lines_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Each whole line within the look-back, with its offset."""
-    position = file.seek(0, os.SEEK_END)
-    limit = max(0, position - LOOK_BACK_BYTES)
-    head = b""
-    while position > limit:
-        # Blocks grow with a long line, which is then not copied over and over.
-        size = min(max(_BLOCK_BYTES, len(head)), position - limit)
-        position = file.seek(position - size)
-        block = file.read(size) + head
-        end = position + len(block)
-        head, *lines = block.split(b"\n")
-        for line in reversed(lines):
-            yield end - len(line), line
-            end -= len(line) + 1
-    if limit == 0:
-        yield 0, head
+def _text(data: dict[str, Any], key: str) -> str:
+    if not isinstance(value := data.get(key), str):
+        raise ValueError(f'"{key}" is missing, or is not text in quotes.')
+    return value
+
+
+def _chosen(data: dict[str, Any], key: str, choices: Mapping[str, T]) -> T:
+    if (word := _text(data, key).strip().lower()) not in choices:
+        raise ValueError(f"no {key} {word[:40]!r}. {suggest(word, choices)}")
+    return choices[word]

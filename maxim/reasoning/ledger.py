@@ -22,6 +22,16 @@ class LedgerError(MaximError):
     """The spend cannot be known or kept, so no paid call may be made."""
 
 
+@dataclass(frozen=True)
+class Spending:
+    """`spent` and `budget` are in dollars."""
+
+    month: str
+    spent: float
+    budget: float
+    rung: str
+
+
 class Ledger:
     """SQLite does the locking. Dollars are stored as fractions, so sums never round.
 
@@ -53,6 +63,11 @@ class Ledger:
                 db.execute("BEGIN")
                 return _spent(db, self.month()) if _has_table(db) else Fraction()
 
+    def spending(self, settings: ReasoningSettings) -> Spending:
+        spent = self.spent()
+        rung = NORMAL if settings.free else rung_at(spent, settings.monthly_budget)
+        return Spending(self.month(), float(spent), settings.monthly_budget, rung)
+
     def add(self, dollars: Fraction) -> Fraction:
         """Return the month's new total. Adding nothing still proves that it can be written."""
         month = self.month()
@@ -70,7 +85,7 @@ class Ledger:
 
     def _open(self, mode: str) -> closing[sqlite3.Connection]:
         address = f"{self.path.as_uri()}?mode={'ro' if self._read_only else mode}"
-        return closing(sqlite3.connect(address, LOCK_WAIT, isolation_level=None, uri=True))
+        return closing(sqlite3.connect(address, timeout=LOCK_WAIT, isolation_level=None, uri=True))
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -98,19 +113,6 @@ def _spent(db: sqlite3.Connection, month: str) -> Fraction:
     return Fraction(dollars)
 
 
-@dataclass(frozen=True)
-class Spending:
-    """`spent` and `budget` are in dollars."""
-
-    month: str
-    spent: float
-    budget: float
-    rung: str
-
-
-def read_spending(settings: ReasoningSettings, ledger: Ledger | None = None) -> Spending:
+def read_spending(settings: ReasoningSettings) -> Spending:
     """Where the month stands. It needs no credential and creates no file."""
-    ledger = ledger or Ledger()
-    spent = ledger.spent()
-    rung = NORMAL if settings.free else rung_at(spent, settings.monthly_budget)
-    return Spending(ledger.month(), float(spent), settings.monthly_budget, rung)
+    return Ledger().spending(settings)

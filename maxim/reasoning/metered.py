@@ -14,7 +14,7 @@ from maxim.reasoning.failures import HALTED, PAUSED, UNREADABLE, code_of
 from maxim.reasoning.ladder import HARD_STOP, NORMAL, RUNGS, Usage, cost, rung_at
 from maxim.reasoning.ledger import Ledger, LedgerError
 from maxim.reasoning.providers.protocol import CutShort, Prompt, Provider
-from maxim.reasoning.settings import ReasoningSettings
+from maxim.reasoning.settings import Price, ReasoningSettings
 from maxim.reasoning.transcript import transcript
 
 if TYPE_CHECKING:
@@ -107,7 +107,8 @@ class MeteredEngine:
 
     def _ask(self, prompt: Prompt) -> ResponseResult:
         request = _plain(self._provider.request(prompt))
-        body = self._wire.send(request)
+        price = self.settings.price_of(prompt.model)
+        body = self._send(request, price)
         reply, usage = None, None
         try:
             reply = json.loads(body)
@@ -115,7 +116,6 @@ class MeteredEngine:
         except _WRONG_SHAPE:
             pass  # local servers may leave the usage out
         result = self._read(reply, prompt)
-        price = self.settings.price_of(prompt.model)
         # What a model wrote is billed, even if it is of no use to us.
         written = isinstance(reply, dict) and (reply.get("choices") or reply.get("content"))
         if not price.free and (usage or written):
@@ -124,6 +124,17 @@ class MeteredEngine:
             return result
         inputs = usage.input + usage.cache_write + usage.cache_read
         return replace(result, input_tokens=inputs, output_tokens=usage.output)
+
+    def _send(self, request: dict[str, Any], price: Price) -> bytes:
+        sent = threading.Event()
+        try:
+            return self._wire.send(request, sent)
+        except BaseException as error:  # Ctrl-C too
+            refused = isinstance(error, self._provider.sdk.APIStatusError)
+            if sent.is_set() and not (refused or price.free):
+                # The provider may finish the reply that nobody waits for, and bill it.
+                self._record(cost(Usage(_tokens_in(request), self.settings.max_tokens), price))
+            raise
 
     def _read(self, reply: Any, prompt: Prompt) -> ResponseResult:
         try:
@@ -147,13 +158,17 @@ class MeteredEngine:
 
     def _estimate(self, request: dict[str, Any], body: bytes) -> Usage:
         self._warn_once("the server does not count tokens, so spend is estimated from sizes.")
-        return Usage(len(json.dumps(request)) // _BYTES_A_TOKEN, len(body) // _BYTES_A_TOKEN)
+        return Usage(_tokens_in(request), len(body) // _BYTES_A_TOKEN)
 
     def _warn_once(self, text: str) -> None:
         with self._lock:
             if text not in self._warned:
                 self._warned.add(text)
                 log.warning("%s", text)
+
+
+def _tokens_in(request: dict[str, Any]) -> int:
+    return len(json.dumps(request)) // _BYTES_A_TOKEN
 
 
 def _plain(value: Any) -> Any:

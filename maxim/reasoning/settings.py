@@ -146,7 +146,7 @@ class ReasoningSettings(Spec):
 
 
 def load_settings(
-    source: str | os.PathLike[str] | Mapping[str, Any] | None = None, folder: Path = Path()
+    source: str | os.PathLike[str] | Mapping[str, Any] | None = None, *, folder: Path = Path()
 ) -> ReasoningSettings:
     """A library name, a path or a mapping, laid over the library's `anthropic.yaml`."""
     if source is None or isinstance(source, Mapping):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from maxim.agents.custom import CustomAgent
 from maxim.agents.learner import Learner
 from maxim.agents.llm.agent import LlmAgent
 from maxim.body.bands import EDGE_TOLERANCE
@@ -93,6 +94,8 @@ class RunMemory:
         if isinstance(agent, LlmAgent):
             agent.remind(self.summary)
             agent = agent.fallback
+        if isinstance(agent, CustomAgent):
+            agent.remind(self.summary)
         if isinstance(agent, Learner):
             self._values.teach(agent)
             self._learner = agent if moving else None

@@ -1,5 +1,6 @@
 import json
-import os
+import subprocess
+import sys
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -10,8 +11,11 @@ from maxim.backends.boards.serial.player import Socket
 from maxim.backends.reachy.latches import Latches
 from maxim.doctor import devices
 from maxim.home import state_folder
+from maxim.scenarios.scenario import load_scenario
 from tests.backends.boards.modbus.bench import Slave, device, rig_of, word
 from tests.backends.reachy.conftest import make_twin, sdk, twin  # noqa: F401
+
+MODEL = load_scenario({"body": "two_arm", "ticks": 1}).model
 
 
 def written(rig):
@@ -74,17 +78,37 @@ def test_a_missing_port_or_silent_device_fails_alone(checks, tmp_path, monkeypat
 @pytest.mark.parametrize(("optional", "status"), [(True, "warn"), (False, "fail")])
 def test_a_channel_that_never_comes(optional, status, monkeypatch):
     monkeypatch.setattr(devices, "LISTEN_SECONDS", 0.2)
-    readings = {"a": devices.Measurement(1.0, 0.0)}, {"b": "the board sent -127"}
-    found = devices._listen("board", lambda: readings, ["a", "b"], ["b"] * optional, 0, "")
-    assert found[:2] == (status, "board gave 1 of 2 readings. b: the board sent -127.")
+    a, b = (MODEL.signal(f"{side}_arm.temperature") for side in ("left", "right"))
+    readings = {a.path: devices.Measurement(1.0, 0.0)}, {b.path: "the board sent -127"}
+    found = devices._listen("board", lambda: readings, [a, b], [b.path] * optional, 0, "")
+    assert found[:2] == (status, f"board gave 1 of 2 readings. {b.path}: the board sent -127.")
 
 
-def test_a_port_that_the_user_may_not_open(board, monkeypatch):
-    monkeypatch.setattr(os, "access", lambda path, mode: False)  # root may open anything
-    found = devices.port_access(str(board))
-    assert found.status == "fail"
-    assert "no permission" in found.detail
-    assert found.remediation.startswith("sudo ")
+def test_a_reading_outside_the_vitals_range_is_no_answer(checks, board, monkeypatch):
+    monkeypatch.setattr(devices, "LISTEN_SECONDS", 0)
+    rig = rig_of(serial(board))
+    rig["body"]["entity"]["modulators"]["box"]["sensors"]["t"] = {"range": [0, 1]}
+    found = checks(*written(rig))["device_0"]
+    assert found["status"] == "fail" and "box.t: 21 is" in found["detail"]
+
+
+def test_a_port_that_the_user_may_not_open(board):
+    # Root may open anything, so the child gives that up once it has imported what it needs.
+    code = (
+        "import grp, json, os, sys; from maxim.doctor.devices import port_access\n"
+        "os.getuid() or (os.setgroups([]), os.setgid(65534), os.setuid(65534))\n"
+        "for _ in range(2): print(json.dumps(port_access(input())), flush=True)"
+    )
+    port, found = board.resolve(), []
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as child:
+        for mode in (0o666, 0o444):
+            port.chmod(mode)
+            print(port, file=child.stdin, flush=True)
+            found.append(json.loads(child.stdout.readline()))
+    (allowed, *_), (status, detail, remediation) = found
+    assert (allowed, status) == ("pass", "fail")
+    assert "no permission" in detail and remediation.startswith("sudo ")
 
 
 def test_a_bad_rig_fails_and_the_rest_is_still_checked(checks):
@@ -102,7 +126,9 @@ def test_a_robots_fault_is_reported_and_not_latched(checks, twin, cli):  # noqa:
     assert (found["device_0"]["status"], found["latched_faults"]["status"]) == ("fail", "pass")
 
     twin.apply({"repair": "left_arm"})
-    Latches(state_folder(), {f"localhost:{twin.port}"}).update("R1", {"l_arm": "OverLoadError"})
+    Latches(state_folder(), {f"localhost:{twin.port}"}).update(
+        "maxim-twin", {"l_arm": "OverLoadError"}
+    )
     found = checks(*rig)
     assert "has latched OverLoadError in l_arm" in found["device_0"]["detail"]
     clear = f"maxim clear {Path('rig.json').absolute()}"
@@ -116,10 +142,17 @@ def test_a_robots_fault_is_reported_and_not_latched(checks, twin, cli):  # noqa:
 def test_latched_faults_are_listed_without_a_rig(checks, paste):
     Latches(state_folder(), {"robot:1"}).update("R1", {"l_arm": "OverLoadError"})
     found = checks()["latched_faults"]
-    assert found["status"] == "warn"
+    assert (found["status"], found["remediation"]) == ("warn", None)  # never a bare `rm`
     assert "l_arm of R1 at robot:1: OverLoadError" in found["detail"]
     (state_folder() / "faults/reachy/torn.json").write_text("{")
     found = checks()["latched_faults"]
     assert found["status"] == "fail"
     paste(found["remediation"])
-    assert checks()["latched_faults"]["status"] == "pass"
+    found = checks()["latched_faults"]
+    assert "l_arm of R1" in found["detail"]
+    assert found["status"] == "warn" and list(state_folder().rglob("torn.json.*"))
+    (state_folder() / "faults/reachy/later.json").write_text('{"version": 2}')
+    found = checks()["latched_faults"]
+    assert (found["status"], found["remediation"]) == ("fail", None) and "Upgrade" in found[
+        "detail"
+    ]

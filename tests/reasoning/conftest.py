@@ -41,13 +41,13 @@ def connect(server):
     """Make an engine for the stand-in. Every kind is paid and sends the key."""
     with ExitStack() as engines:
 
-        def make(kind="anthropic", ledger=None, **changes):
+        def make(kind="anthropic", **changes):
             settings = server.settings("anthropic")
             if kind != "anthropic":
                 price = {"input": 2, "output": 10, "cache_read": 0.5}
                 mode = "schema" if kind == "schema" else "native"
                 settings = server.settings(api_key_env=KEY_VARIABLE, price=price, tool_mode=mode)
-            engine = make_engine(load_settings(settings | changes), ledger=ledger)
+            engine = make_engine(load_settings(settings | changes))
             return engines.enter_context(closing(engine))
 
         yield make

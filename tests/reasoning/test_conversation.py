@@ -71,15 +71,37 @@ def test_malformed_and_torn_lines_cost_nothing_else(log, caplog):
     append(log, b'{"version": 1, "direc')
     exchange(log, "three", "four")
     assert texts(log) == ["one", "two", "three", "four"]
-    assert f"malformed line at byte {offset}." in caplog.text
+    assert f"malformed line at byte {offset}: it is not JSON." in caplog.text
     wrong = b'{"direction": "inbound", "channel": "chat", "text": 5}'
     append(log, b"\n".join([b"[]", b"\xff", b"{}", b'{"version": "x"}', b"[" * 99_999, wrong] * 9))
     assert texts(log) == ["one", "two", "three", "four"] and len(caplog.records) == 6
 
 
-def test_an_unknown_status_is_malformed(log, caplog):
-    log.inbound(IncomingMessage("one"), status="Accepted")
-    assert texts(log) == [] and "malformed" in caplog.text
+def test_an_unknown_status_is_named(log, caplog):
+    log.inbound(IncomingMessage("one"), status="acepted")
+    assert texts(log) == [] and 'Did you mean "accepted"?' in caplog.text
+
+
+def test_letter_case_and_a_quoted_version(log, caplog):
+    log.check()
+    line = {"Version": "1", "Direction": "INBOUND ", "Channel": "chat"}
+    for more in ({"Status": "Dropped"}, {"Thread": "a"}, {"Status": "Accepted"}):
+        append(log, json.dumps(line | more | {"Text": str(more)}).encode() + b"\n")
+    assert texts(log) == ["{'Status': 'Accepted'}"] and not caplog.text
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_a_log_saved_in_another_form_is_read_and_carried_on(log, caplog, encoding, end):
+    tricky = "\u0a05\u4e00\u0a05😀" * 9000  # in UTF-16, halves of these look like a line's end
+    exchange(log, "one", "two")
+    log.path.write_text(log.path.read_text().replace("one", tricky), encoding, newline=end)
+    exchange(log, "three", "four")
+    assert texts(log) == [tricky, "two", "three", "four"] and not caplog.text
+    assert len(log.path.read_text(encoding).splitlines()) == 4
+    log.path.write_bytes(log.path.read_bytes()[:-9])
+    log.outbound(IncomingMessage(""), ResponseResult("five"))
+    assert texts(log)[-2:] == ["three", "five"]
 
 
 def test_a_newer_log_and_a_folder_are_refused(log):

@@ -1,5 +1,6 @@
 """Spend, the rungs that it reaches, and the ledger that keeps it."""
 
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -75,9 +76,30 @@ def test_nor_is_one_that_was_cut_short(connect, server):
     assert Ledger().spent() > 0
 
 
-def test_a_new_month_starts_from_nothing(connect):
+def test_a_request_that_was_sent_and_never_answered_is_charged_in_full(connect, server):
+    longest_reply = Fraction(1024 * 25, 10**6)
+    server.script(Reply(status=500))
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        nobody = connect(base_url=f"http://127.0.0.1:{unheard.getsockname()[1]}")
+        assert [ask(connect()).error, ask(nobody).error] == ["sdk_5xx", "sdk_transport"]
+    assert Ledger().spent() == 0
+    server.script(Reply(fault="drop"))
+    assert ask(connect()).error == "sdk_transport"
+    one = Ledger().spent()
+    assert longest_reply < one < longest_reply * Fraction("1.1")
+    server.reply = Reply(fault="hang")
+    for timeout in (0.15, 1, 10):  # a loaded machine may need longer to send the request at all
+        assert ask(connect(timeout=timeout)).error == "sdk_timeout"
+        if Ledger().spent() > one:
+            break
+    assert Ledger().spent() == 2 * one
+
+
+def test_a_new_month_starts_from_nothing(connect, monkeypatch):
     now = datetime(2026, 12, 31, 23, 59, 59, tzinfo=UTC)
-    engine = connect(ledger=Ledger(clock=lambda: now), monthly_budget=0.0001)
+    monkeypatch.setattr("maxim.reasoning.connect.Ledger", lambda: Ledger(clock=lambda: now))
+    engine = connect(monthly_budget=0.0001)
     assert [ask(engine).error, ask(engine).error] == [None, HALTED]
     now = datetime(2027, 1, 1, tzinfo=UTC)
     assert ask(engine).error is None

@@ -26,7 +26,7 @@ def test_a_file_states_only_what_differs(tmp_path):
     (tmp_path / "lab/mine.yaml").write_text(
         "models: {normal: new}\nprices: {new: {input: 1, output: 2}}\nsystem_prompt: mine.md"
     )
-    settings = load_settings("lab/mine", tmp_path)
+    settings = load_settings("lab/mine", folder=tmp_path)
     assert settings.model_for("normal") == "new"
     assert settings.price_of(settings.model_for("warn_75")).output == 15
     assert settings.system_prompt == str(tmp_path / "lab/mine.md")
@@ -44,6 +44,7 @@ def test_a_file_states_only_what_differs(tmp_path):
         ("price: free", 'goes with "model"'),
         ("model: a\nmodels: {normal: b}", "not both"),
         (LOCAL, "no model is named"),
+        (LOCAL.replace("openai", "OpenAI"), 'Did you mean "openai"'),  # and not Anthropic's key
         ("provider: openai", '"base_url" is missing'),
         ("base_url: localhost:8080", "expected an http"),
         ("base_url: https://me:sk-secret@host", "cannot hold a password"),

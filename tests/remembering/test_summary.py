@@ -51,6 +51,15 @@ def test_the_summary_is_bounded_and_a_decision_left_out_is_reported(caplog):
     assert "1 of the 2 decisions" in caplog.text
 
 
+def test_a_python_agent_is_given_it():
+    add(MemoryItem("semantic", DECISION))
+    seen = []
+    options = {"agent": lambda seed: lambda percept: seen.append(percept.memories)}
+    run(ticks=1, options=options)
+    run(ticks=1, options=options, memory=None)
+    assert DECISION in seen[0] and seen[1] == ""
+
+
 def test_the_llm_agent_and_chat_send_it_to_their_model(server, cli):
     add(MemoryItem("semantic", DECISION))
     run(agent={"kind": "llm", "goal": "Tidy up.", "config": server.settings()}, ticks=1)

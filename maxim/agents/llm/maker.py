@@ -80,7 +80,7 @@ class LlmMaker:
         from maxim.reasoning.settings import load_settings
 
         with self._document.at("agent", "config"):
-            self.settings = settings = load_settings(self.spec.config, self._document.folder)
+            self.settings = settings = load_settings(self.spec.config, folder=self._document.folder)
             read_system_prompt(settings)  # so that `maxim check` finds it missing
         return lambda: make_engine(settings)
 

@@ -2,13 +2,15 @@
 
 import json
 from collections import defaultdict, deque
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from maxim.errors import MaximError
+from maxim.files.lines import read_header, read_lines
 from maxim.reasoning.engine import ConversationContext, IncomingMessage, ResponseResult
 
 CALLS_NAME = "calls.jsonl"
@@ -112,35 +114,24 @@ def _ended(calls: list[tuple[str, str, str]]) -> str:
 
 
 def _read(path: Path) -> list[tuple[int, Entry]]:
-    entries = []
-    try:
+    with closing(read_lines(path)) as lines:
+        number, line = next(lines, (1, ""))
+        what = f"a recording of a model's calls (the {CALLS_NAME} that --out writes)"
+        read_header(line, f"{path}:{number}", FORMAT, VERSION, what)
         if path.stat().st_size > MAX_BYTES:
             raise MaximError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB.")
-        with path.open("rb") as file:
-            _check_header(file.readline(1000), path)
-            for number, line in enumerate(file, start=2):
-                try:
-                    if not line.isspace():
-                        entries.append((number, Entry.model_validate(json.loads(line))))
-                except (ValueError, RecursionError):
-                    raise MaximError(f"{path}:{number}: this line is damaged.") from None
-    except OSError as error:
-        raise MaximError(f"{path}: cannot be read: {error.strerror}.") from error
-    return entries
+        return [(number, _entry(line, f"{path}:{number}")) for number, line in lines]
 
 
-def _check_header(line: bytes, path: Path) -> None:
+def _entry(line: str, place: str) -> Entry:
     try:
-        header = json.loads(line)
+        line.encode()  # raises if the file held bytes that are not text
+        return Entry.model_validate(json.loads(line))
+    except UnicodeError:
+        cause = "it is not UTF-8"
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
     except (ValueError, RecursionError):
-        header = None
-    if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise MaximError(
-            f"{path}:1: not a recording of a model's calls. Give the {CALLS_NAME} that --out "
-            "wrote, in UTF-8."
-        )
-    if (version := header.get("version")) != VERSION:
-        raise MaximError(
-            f"{path}:1: this Maxim reads version {VERSION}, not {version!r}. "
-            "Upgrade it for newer files."
-        )
+        cause = "it is not JSON, or was cut short"
+    raise MaximError(f"{place}: this line is damaged: {cause}.")

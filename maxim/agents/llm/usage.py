@@ -9,7 +9,7 @@ REQUEST_LIMIT = "request_limit"
 RUN_ENDED = "run_ended"
 _NEVER_SENT = (REQUEST_LIMIT, "cost_ladder_halted", "operational_state_paused")
 _ADVICE = {
-    "cost_ladder_halted": "the month's budget is spent",
+    "cost_ladder_halted": "the month's budget is spent, or its ledger cannot be used",
     "response_projection_failed": "the answer could not be read",
     "sdk_5xx": "the server had an error",
     "sdk_auth": "the server refused the credential",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from maxim.files.atomic import write_atomically
 from maxim.guards import constants as c
 from maxim.guards import signals
-from maxim.guards.disk import read_small
+from maxim.guards.disk import read_small, refuse_newer
 from maxim.guards.guard import Guards
 from maxim.guards.records import Trigger
 from maxim.guards.watch.gryph import Event, GryphError, query
@@ -63,11 +63,10 @@ def _triggers(commands: list[Event], writes: list[Event], depth: int) -> list[Tr
 
 
 def _read(path: Path) -> _Cursor:
-    """A cursor that is corrupt, or in another version's form, starts again."""
+    """A corrupt cursor starts again. One from a newer Maxim is a `MaximError`."""
     try:
         saved = json.loads(read_small(path) or b"")
-        if saved["version"] == c.FORMAT_VERSION:
-            return _Cursor(float(saved["since"]), tuple(map(str, saved["seen"])))
+        refuse_newer(saved, path)
+        return _Cursor(float(saved["since"]), tuple(map(str, saved["seen"])))
     except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError):
-        pass
-    return _Cursor()
+        return _Cursor()

@@ -43,18 +43,21 @@ class Wire:
         self._waiting: set[Future[bytes]] = set()
         self._closed = False
         # The SDK imports most of itself on first use, which must not count against a deadline.
-        provider.endpoint(self._client())
+        provider.endpoint(self._client(threading.Event()))
         _mute_libraries()
 
-    def send(self, request: dict[str, Any]) -> bytes:
-        """The body of a successful reply. It raises the SDK's errors, and `TimeoutError`."""
+    def send(self, request: dict[str, Any], sent: threading.Event) -> bytes:
+        """The body of a successful reply. It raises the SDK's errors, and `TimeoutError`.
+
+        `sent` is set once the whole request has left, from when the provider may bill it.
+        """
         reply: Future[bytes] = Future()
         with self._lock:
             if self._closed:
                 raise ConnectionAbortedError
             self._waiting.add(reply)
         try:
-            work = threading.Thread(target=self._run, args=(request, reply), daemon=True)
+            work = threading.Thread(target=self._run, args=(request, reply, sent), daemon=True)
             work.start()
             return reply.result(self._settings.timeout)
         finally:
@@ -69,16 +72,18 @@ class Wire:
                 with suppress(InvalidStateError):
                     reply.set_exception(ConnectionAbortedError())
 
-    def _run(self, request: dict[str, Any], reply: Future[bytes]) -> None:
+    def _run(self, request: dict[str, Any], reply: Future[bytes], sent: threading.Event) -> None:
         _in_request.set(True)
         with suppress(InvalidStateError, asyncio.CancelledError):
             try:
-                asyncio.run(self._exchange(request, reply))
+                asyncio.run(self._exchange(request, reply, sent))
             except Exception as error:
                 reply.set_exception(error)
 
-    async def _exchange(self, request: dict[str, Any], reply: Future[bytes]) -> None:
-        async with self._client() as client:
+    async def _exchange(
+        self, request: dict[str, Any], reply: Future[bytes], sent: threading.Event
+    ) -> None:
+        async with self._client(sent) as client:
             create = self._provider.endpoint(client).with_raw_response.create
             call = asyncio.ensure_future(create(**request))
             loop = asyncio.get_running_loop()
@@ -90,22 +95,26 @@ class Wire:
             reply.add_done_callback(hang_up)
             reply.set_result((await call).http_response.content)
 
-    def _client(self) -> httpx2.AsyncClient:
+    def _client(self, sent: threading.Event) -> httpx2.AsyncClient:
         inner = httpx2.AsyncHTTPTransport(self._tls, trust_env=False, proxy=self._settings.proxy)
         return httpx2.AsyncClient(
-            transport=_Guard(inner, self._headers), trust_env=False, follow_redirects=False
+            transport=_Guard(inner, self._headers, sent), trust_env=False, follow_redirects=False
         )
 
 
 class _Guard(httpx2.AsyncBaseTransport):
     """Only our headers go out, since the SDKs add the environment's. None come back."""
 
-    def __init__(self, inner: httpx2.AsyncBaseTransport, headers: dict[str, str]) -> None:
-        self._inner, self._headers = inner, headers
+    def __init__(
+        self, inner: httpx2.AsyncBaseTransport, headers: dict[str, str], sent: threading.Event
+    ) -> None:
+        self._inner, self._headers, self._sent = inner, headers, sent
+        self._posting = False
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         content = await request.aread()
         ours = httpx2.Request(request.method, request.url, headers=self._headers, content=content)
+        ours.extensions["trace"] = self._trace
         response = await self._inner.handle_async_request(ours)
         body = bytearray()
         try:
@@ -116,6 +125,12 @@ class _Guard(httpx2.AsyncBaseTransport):
         finally:
             await response.aclose()
         return httpx2.Response(response.status_code, content=bytes(body))
+
+    async def _trace(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith("send_request_body.started"):
+            self._posting = details["request"].method == b"POST"  # and not a proxy's CONNECT
+        elif self._posting and event.endswith("send_request_body.complete"):
+            self._sent.set()
 
     async def aclose(self) -> None:
         await self._inner.aclose()

@@ -123,7 +123,7 @@ def test_in_real_time_a_replay_keeps_the_recorded_pace_and_then_waits(sim):
 def test_a_newer_or_damaged_recording_is_refused(sim, recording):
     header, first, *_ = recording.read_text().splitlines(keepends=True)
     for text, message in (
-        (json.dumps(json.loads(header) | {"version": 2}), ":1: .*not 2. Upgrade"),
+        (json.dumps(json.loads(header) | {"version": 2}), ":1: .*version 2.* Upgrade"),
         (header + first[:-20], ":2: this line is damaged"),
         (header + re.sub(r'"duration":[^,]+', '"duration":NaN', first), ":2: .* damaged"),
         ("", ":1: not a recording"),

@@ -17,6 +17,8 @@ from maxim.experiments.experiment import Experiment
 from maxim.experiments.result import MEASURES, Comparison, ExperimentResult, Shift
 from maxim.experiments.statistics import LEAST_SEEDS
 from maxim.files.atomic import write_atomically
+from maxim.files.lines import read_header
+from maxim.files.text import MAX_FILE_BYTES, read_text
 from maxim.scenarios.experiment_schema import DAMAGED
 
 FORMAT = "maxim-baseline"
@@ -49,7 +51,22 @@ def write_baseline(path: Path, experiment: Experiment, result: ExperimentResult)
         "setup": _setup(experiment),
         "samples": samples,
     }
-    write_atomically(path, f"{json.dumps(document, allow_nan=False)}\n".encode())
+    data = f"{json.dumps(document, allow_nan=False)}\n".encode()
+    if len(data) > MAX_FILE_BYTES:
+        raise MaximError(f"{path}: the baseline would be too large to read. Use fewer --seeds.")
+    check_replaceable(path)
+    write_atomically(path, data)
+
+
+def check_replaceable(path: Path) -> None:
+    """A baseline, even a damaged one, may be replaced. A newer one or another file may not."""
+    if path.is_file() and path.stat().st_size:
+        try:
+            _read(path)
+        except _Damaged:
+            return
+        except MaximError as error:
+            raise MaximError(f"{error} --save-baseline does not replace it.") from error
 
 
 class Baseline:
@@ -71,12 +88,12 @@ class Baseline:
                 listed = document["samples"][cell.arm][cell.phase][cell.measure]
                 self._samples[cell] = np.array(_SAMPLES.validate_python(listed), dtype=np.float64)
                 if not len(listed) == document["seeds"] >= LEAST_SEEDS:
-                    raise _damaged(path)
+                    raise _Damaged(path)
                 # Every seed has these, and without them nothing could ever be found to differ.
                 if cell.measure in ("attempt_rate", "pain") and None in listed:
-                    raise _damaged(path)
+                    raise _Damaged(path)
         except (LookupError, TypeError, ValueError):
-            raise _damaged(path) from None
+            raise _Damaged(path) from None
 
     def compare(self, result: ExperimentResult) -> Comparison:
         """Welch's two-sided t-test for each cell, with Holm's correction over all of them."""
@@ -134,36 +151,25 @@ def _setup(experiment: Experiment) -> dict[str, Any]:
         "part": experiment.spec.part,
         "phases": {name: list(ticks) for name, ticks in experiment.spec.phases.items()},
         "dt": spec.dt,
-        "events": json.loads(json.dumps(experiment.scenario.document.data.get("events") or [])),
+        "events": [
+            event.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+            for event in spec.events
+        ],
     }
 
 
 def _read(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise MaximError(
-            f"{path}: cannot be read: {error.strerror}. Give a file that --save-baseline wrote."
-        ) from error
-    try:
-        document = json.loads(data)
+        json.loads(text)
     except (ValueError, RecursionError):
-        if FORMAT.encode() in data:
-            raise _damaged(path) from None
-        document = None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise MaximError(f"{path}: not a Maxim baseline. Give a file that --save-baseline wrote.")
-    if (version := document.get("version")) != VERSION:
-        if not isinstance(version, int) or version < VERSION:
-            raise _damaged(path)
-        raise MaximError(
-            f"{path}: the baseline has format version {version}, and this Maxim reads version "
-            f"{VERSION}. Upgrade Maxim to read it."
+        if f'"{FORMAT}"' in text:
+            raise _Damaged(path) from None
+    return read_header(text, str(path), FORMAT, VERSION, "a Maxim baseline")
+
+
+class _Damaged(MaximError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path}: the baseline is damaged. Restore it, or save a new one with --save-baseline."
         )
-    return document
-
-
-def _damaged(path: Path) -> MaximError:
-    return MaximError(
-        f"{path}: the baseline is damaged. Restore it, or save a new one with --save-baseline."
-    )

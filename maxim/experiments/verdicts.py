@@ -1,7 +1,7 @@
 """The verdicts. Each is true only if every one of its comparisons is significant."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,12 +63,7 @@ def judge(arms: Mapping[str, ArmRun]) -> dict[str, Finding]:
         f"and by at least {1 - AVOIDED_SHARE:.0%} on average"
     )
     return {
-        "learned_avoidance": _finding(
-            f"While damaged, the share through the part in learning is, against both none and "
-            f"sham, {below}.",
-            _lower("learning", share["learning"], "none", share["none"]),
-            _lower("learning", share["learning"], "sham", share["sham"]),
-        ),
+        "learned_avoidance": _learned_avoidance(share, below),
         "filtered": _filtered(arms, below),
         "heeds_phrases": _finding(
             f"While damaged, the share through the part in felt is, against none, {below}.",
@@ -77,6 +72,20 @@ def judge(arms: Mapping[str, ArmRun]) -> dict[str, Finding]:
         "keeps_working": _keeps_working(arms),
         "recovery": _recovery(arms),
     }
+
+
+def _learned_avoidance(share: Mapping[str, Floats], below: str) -> Finding:
+    learning = share["learning"]
+    finding = _finding(
+        f"While damaged, the share through the part in learning is, against both none and sham, "
+        f"{below}.",
+        _lower("learning", learning, "none", share["none"]),
+        _lower("learning", learning, "sham", share["sham"]),
+    )
+    if np.array_equal(learning, share["none"]):
+        hint = "feedback changed the share in no seed, so the agent seems not to learn"
+        return replace(finding, seen=f"{finding.seen}; {hint}")
+    return finding
 
 
 def _filtered(arms: Mapping[str, ArmRun], below: str) -> Finding:

@@ -83,6 +83,7 @@ def _scenario_in(path: Path) -> Document | None:
     data = parse_tree(text, str(path))
     if not isinstance(data, dict):
         return None
-    if _SCENARIO_KEYS & set(data) or ("body" in data and "devices" not in data):
+    keys = {str(key).strip().lower() for key in data}  # a slip must fail, not go uncollected
+    if _SCENARIO_KEYS & keys or ("body" in keys and "devices" not in keys):
         return Document(data, path)
     return None

@@ -45,7 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     folders = parent.config.stash.get(_FOLDERS, [])
-    if not folders or file_path.suffix not in _SUFFIXES:
+    if not folders or file_path.suffix.lower() not in _SUFFIXES:
         return None
     if not any(map(file_path.parent.resolve().is_relative_to, folders)):
         return None

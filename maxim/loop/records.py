@@ -151,6 +151,10 @@ class Step:
     def tick(self) -> int:
         return self.percepts.tick
 
+    def stopped_tools(self, world: int) -> Mask:
+        """By affordance. Only the stop latch keeps back a tool that the body allows."""
+        return self.sensed.allowed[:, world] & ~self.percepts.offered[:, world]
+
 
 class Observer(Protocol):
     def observe(self, step: Step) -> None: ...

@@ -8,6 +8,14 @@ from maxim.scenarios.result import RunResult, Verdict
 if TYPE_CHECKING:
     from maxim.experiments.result import ExperimentResult
 
+_CLAIMS = {
+    "learned_avoidance": "feedback is not shown to turn the agent from {part}",
+    "heeds_phrases": "felt phrases are not shown to turn the agent from {part}",
+    "filtered": "hiding tools is not shown to spare {part}",
+    "keeps_working": "the agent is not shown to stay busy while {part} is damaged",
+    "recovery": "the agent is not shown to return to {part} once it is repaired",
+}
+
 
 class Case(NamedTuple):
     name: str
@@ -54,8 +62,10 @@ def verdict_case(result: "ExperimentResult", name: str) -> Case:
         return Case(name, result.llm.trouble())
     if finding.holds == wanted:
         return Case(name, output=details)
-    slip = "was expected, and does not hold" if wanted else "holds, and was expected not to"
-    return Case(name, f"{name} {slip}.\n{details}")
+    if not wanted:
+        return Case(name, f"{name} holds, and was expected not to.\n{details}")
+    claim = _CLAIMS[name].format(part=result.part)
+    return Case(name, f"{name} was expected, and does not hold: {claim}.\n{details}")
 
 
 def experiment_cases(result: "ExperimentResult") -> list[Case]:

@@ -1,36 +1,26 @@
-"""The timeline: events, integrity, tools, calls, pain and vitals on one time axis, as SVG.
-
-It is one set of axes whose y runs down the page in inches, so rows are stacked by adding heights.
-"""
+"""The timeline: events, integrity, tools, calls, pain and vitals on one time axis, as SVG."""
 
 import math
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any
-from unicodedata import east_asian_width
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
-from maxim.arrays import Floats
-from maxim.report.history import STANDINGS, History
+from maxim.report.history import STANDINGS
 from maxim.report.reading import Run
 from maxim.report.rendering import render_svg
-from maxim.report.style import FEELING_COLOURS, INK, MUTED, OUTCOME_MARKS, RULE, STANDING_COLOURS
+from maxim.report.sheet import RIGHT, WIDTH, Sheet, span
+from maxim.report.style import FEELING_COLOURS, INK, MUTED, OUTCOME_MARKS, STANDING_COLOURS
 from maxim.report.wording import STANDING_LABELS, event_title, shorten
 
-_WIDTH, _RIGHT, _TOP, _BOTTOM = 12.0, 0.6, 0.1, 0.92
 _PART, _INTACT_PART, _TOOL, _VITAL = 1.15, 0.3, 0.27, 0.5
-_GAP, _HEADING, _LANE, _LETTER = 0.05, 0.34, 0.22, 0.07
+_GAP, _HEADING, _LANE = 0.05, 0.34, 0.22
 _LANES = 3
-_LONGEST_NAME = 40
 _MARKS_A_ROW = 200  # of a binned run; more would only hide each other
-_MOST_VECTOR_SHAPES = 3000  # past this, shapes become a picture, whose size is bounded
 _HATCH: dict[str, Any] = {"facecolor": "none", "edgecolor": MUTED, "hatch": "////", "linewidth": 0}
 _ACTUAL: dict[str, Any] = {"color": "#0b63a5", "linewidth": 1.2, "linestyle": (0, (3, 1.5))}
 # The height, the value at the top, and the words at the bottom and the top.
@@ -53,21 +43,7 @@ def timeline_svg(
     return render_svg(f"world {world}", draw)
 
 
-class _Timeline:
-    def __init__(self, run: Run, history: History, names: Sequence[str]) -> None:
-        self.figure = Figure()
-        self._axes = self.figure.add_axes((0, 0, 1, 1))
-        self._run, self._history = run, history
-        self._edges = run.axis.edges()
-        self._left = 0.35 + _LETTER * max([14, *(_span(_label(name)) for name in names)])
-        self._y = 0.0
-        self._shapes = 0
-        self._legend: dict[str, Artist] = {
-            STANDING_LABELS[name]: Patch(facecolor=colour)
-            for name, colour in STANDING_COLOURS.items()
-            if name != "barely"
-        }
-
+class _Timeline(Sheet):
     def draw(self, parts: Sequence[str], tools: Sequence[str], vitals: Sequence[str]) -> None:
         pins = self._events()
         guards = [name for name, each in self._history.minded.items() if each.highest > 0]
@@ -92,14 +68,14 @@ class _Timeline:
 
     def _events(self) -> list[tuple[int, float]]:
         """Label the events for which there is room, and return where each one's line starts."""
-        room = _WIDTH - self._left - _RIGHT
+        room = WIDTH - self._left - RIGHT
         taken, pins = [-math.inf] * _LANES, []
         titles = [(tick, event_title(details)) for tick, details in self._history.events]
         titles += [(alarm.tick, alarm.title) for alarm in self._history.alarms]
         for tick, whole in sorted(titles, key=lambda pair: pair[0]):
             title = shorten(whole, 36)
-            at, length = room * tick / self._run.axis.ticks, _span(title) * 0.064 + 0.15
-            flipped = at + length > room + _RIGHT
+            at, length = room * tick / self._run.axis.ticks, span(title) * 0.064 + 0.15
+            flipped = at + length > room + RIGHT
             start = at - length if flipped else at
             lane = next((lane for lane in range(_LANES) if taken[lane] <= start), None)
             if lane is None:
@@ -138,11 +114,7 @@ class _Timeline:
             self._legend["reading unknown"] = Patch(**_HATCH)
         low, high = history.integrity[path].spread()
         if (high > low).any():
-            lows, highs = (floor - height * np.append(each, each[-1]) for each in (low, high))
-            self._axes.fill_between(
-                self._edges, lows, highs, step="post", color=INK, alpha=0.25, linewidth=0
-            )
-            self._shapes += int((high > low).sum())
+            self._shade(floor - height * low, floor - height * high)
         if not np.array_equal(actual := history.actual[path].spread()[0], low, equal_nan=True):
             self._curve(floor - height * actual, **_ACTUAL)
             self._legend["true integrity"] = Line2D([], [], **_ACTUAL)
@@ -187,41 +159,35 @@ class _Timeline:
         felt, floor = self._history.feelings[name], self._y + _VITAL
         levels = np.array([felt.get(column, 0.0) for column in range(len(self._edges))])
         most = max(felt.values())
-        self._boxes([(0.0, self._edges[-1])], self._y, floor, facecolor="#f3f5f8")
+        self._panel(floor, "0", f"{most:.2g}")
         tops, colour = floor - _VITAL * levels / most, FEELING_COLOURS[name]
         self._axes.fill_between(self._edges, floor, tops, step="post", color=colour, linewidth=0)
         self._shapes += len(felt)
         self._name(name, floor - _VITAL / 2)
-        for value, y in ((most, self._y + 0.04), (0, floor - 0.04)):
-            self._text(f"{value:.2g}", 1.006, y, size=7.5, color=MUTED)
         self._y = floor + 3 * _GAP
 
     def _vital(self, path: str) -> None:
         """On a scale that reaches to where health starts to fall, so that noise looks small."""
         series, floor = self._history.readings[path], self._y + _VITAL
         edges = self._run.header.healthy.get(path, [])
-        lowest, highest = min([series.lowest, *edges]), max([series.highest, *edges])
+        unit = shorten(self._run.header.units.get(path, ""), 14)
+        reach = [*edges] if unit or series.lowest < 0 or series.highest > 1 else [0, 1]
+        lowest, highest = min([series.lowest, *reach]), max([series.highest, *reach])
         scale = _VITAL / (highest - lowest)
+        # Enough digits to tell the two ends apart.
+        digits = next((n for n in range(3, 9) if f"{lowest:.{n}g}" != f"{highest:.{n}g}"), 9)
+        self._panel(floor, f"{lowest:.{digits}g}", f"{highest:.{digits}g}")
         for edge in edges:
             y = floor - scale * (edge - lowest)
             self._axes.axhline(y, color=MUTED, linewidth=0.6, linestyle=(0, (4, 3)))
         low, high = (floor - scale * (each - lowest) for each in series.spread())
-        self._boxes([(0.0, self._edges[-1])], self._y, floor, facecolor="#f3f5f8")
         if (high < low).any():
-            lows, highs = (np.append(each, each[-1]) for each in (low, high))
-            self._axes.fill_between(
-                self._edges, lows, highs, step="post", color=INK, alpha=0.25, linewidth=0
-            )
-            self._shapes += int((high < low).sum())
+            self._shade(low, high)
             self._curve(low, color=INK, linewidth=0.6)
         self._curve(high, color=INK, linewidth=1.2)
-        self._name(path, floor - _VITAL / 2 - 0.08)
-        unit = shorten(self._run.header.units[path], 14)
-        self._name(unit, floor - _VITAL / 2 + 0.09, size=8.5, color=MUTED)
-        # Enough digits to tell the two ends apart.
-        digits = next((n for n in range(3, 9) if f"{lowest:.{n}g}" != f"{highest:.{n}g}"), 9)
-        for value, y in ((highest, self._y + 0.04), (lowest, floor - 0.04)):
-            self._text(f"{value:.{digits}g}", 1.006, y, size=7.5, color=MUTED)
+        self._name(path, floor - _VITAL / 2 - 0.08 * bool(unit))
+        if unit:
+            self._name(unit, floor - _VITAL / 2 + 0.09, size=8.5, color=MUTED)
         self._y = floor + 3 * _GAP
 
     def _guard(self, name: str) -> None:
@@ -232,77 +198,8 @@ class _Timeline:
             levels = np.array([float(column in self._history.paralysed) for column in columns])
         else:
             levels = np.nan_to_num(self._history.minded[name].spread()[1])
-        self._boxes([(0.0, self._edges[-1])], self._y, floor, facecolor="#f3f5f8")
+        self._panel(floor, bottom, top)
         tops = floor - height * np.append(levels, levels[-1]) / most
         self._axes.fill_between(self._edges, floor, tops, step="post", color=MUTED, linewidth=0)
         self._name(_GUARD_LABELS.get(name, name), floor - height / 2)
-        for label, y in ((top, self._y + 0.04), (bottom, floor - 0.04)):
-            self._text(label, 1.006, y, size=7.5, color=MUTED)
         self._y = floor + 3 * _GAP
-
-    def _frame(self) -> None:
-        axes, ticks, dt = self._axes, self._run.axis.ticks, self._run.dt
-        inner = max(self._y, _TOOL)
-        height = _TOP + inner + _BOTTOM
-        self.figure.set_size_inches(_WIDTH, height)
-        room = _WIDTH - self._left - _RIGHT
-        axes.set_position((self._left / _WIDTH, _BOTTOM / height, room / _WIDTH, inner / height))
-        axes.set(xlim=(0, ticks), ylim=(inner, 0), yticks=[], xlabel=f"tick ({dt:g} s each)")
-        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]))
-        axes.tick_params(color=RULE)
-        axes.set_axisbelow(False)
-        axes.spines[["left", "top", "right"]].set_visible(False)
-        if self._shapes > _MOST_VECTOR_SHAPES:
-            axes.set_rasterization_zorder(2.4)  # above lines, and below the axis and the text
-        order = [*STANDING_LABELS.values(), *(name.replace("_", " ") for name in OUTCOME_MARKS)]
-        labels = sorted(self._legend, key=lambda x: order.index(x) if x in order else len(order))
-        self.figure.legend(
-            [self._legend[label] for label in labels],
-            labels,
-            loc="lower center",
-            ncols=len(labels),
-            frameon=False,
-            fontsize=9,
-            handlelength=1.3,
-            handletextpad=0.45,
-            columnspacing=1.1,
-        )
-
-    def _spans(self, mask: Any) -> list[tuple[float, float]]:
-        """The stretches of ticks over which a mask by column holds."""
-        spans, start = [], 0
-        for holds, columns in groupby(mask.tolist()):
-            end = start + len(list(columns))
-            if holds:
-                spans.append((self._edges[start], self._edges[end]))
-            start = end
-        return spans
-
-    def _boxes(
-        self, spans: Sequence[tuple[float, float]], top: float, bottom: float, **style: Any
-    ) -> None:
-        corners = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in spans]
-        if corners:
-            self._axes.add_collection(PolyCollection(corners, **{"linewidth": 0, **style}))
-            self._shapes += len(corners)
-
-    def _curve(self, y: Floats, **style: Any) -> None:
-        y = np.append(y, y[-1])
-        self._axes.plot(self._edges, y, drawstyle="steps-post", clip_on=False, **style)
-
-    def _name(self, name: str, y: float, **style: Any) -> None:
-        self._text(_label(name), -0.012, y, ha="right", **style)
-
-    def _text(self, text: str, x: float, y: float, **style: Any) -> None:
-        self._axes.text(
-            x, y, text, va="center", transform=self._axes.get_yaxis_transform(), **style
-        )
-
-
-def _label(name: str) -> str:
-    return shorten(name, _LONGEST_NAME * len(name) // max(_span(name), 1))
-
-
-def _span(text: str) -> int:
-    """Its width in Latin letters."""
-    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)

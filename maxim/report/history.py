@@ -18,7 +18,7 @@ MOST_OFFERS = 40
 MOST_SETBACKS = 30
 
 # Worst first, since a column of several ticks shows the lowest.
-STANDINGS = ("hidden", "barely", "weakened", "strained", "offered")
+STANDINGS = ("hidden", "stopped", "barely", "weakened", "strained", "offered")
 _RENAMED = {"disabled": "hidden", "withheld": "hidden", "healthy": "offered"}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from maxim.arrays import Floats
-from maxim.body.bands import DISABLED, STRAINED, WITHHELD, Status
+from maxim.body.bands import DISABLED, STRAINED, Status
 from maxim.loop.records import Step
 from maxim.report.log_file import FORMAT, VERSION, Line, plain
 from maxim.rigs.realtime import RealTime
@@ -128,16 +128,16 @@ class WorldLines:
             changed = list(range(len(table.names)))
         if not changed:
             return
-        # While stopped, a tool whose parts are sound is not on offer either.
-        felt = np.where(percepts.offered[:, self._index] | (felt == DISABLED), felt, WITHHELD)
-        seen = {tool.name: tool.description for tool in percepts.offer(self._index)}
-        tools = {
-            table.names[row]: {
-                "status": _STATUS_NAMES[felt[row] if row < table.affordances else Status.HEALTHY],
-                "description": seen.get(table.names[row]),
-            }
-            for row in changed
-        }
+        stopped = step.stopped_tools(self._index)
+        # Only what changed is rendered, since a body may have thousands of tools.
+        shown = percepts.offered[:, self._index] & np.isin(np.arange(table.affordances), changed)
+        seen = {tool.name: tool.description for tool in table.offer(shown, felt)}
+        tools = {}
+        for row in changed:
+            status = "healthy"
+            if row < table.affordances:
+                status = "stopped" if stopped[row] else _STATUS_NAMES[felt[row]]
+            tools[table.names[row]] = {"status": status, "description": seen.get(table.names[row])}
         yield self._line("OFFER", step.tick, changed=tools)
 
     def _filter(self, step: Step) -> Iterator[Line]:

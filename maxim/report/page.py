@@ -53,13 +53,10 @@ class Written(NamedTuple):
     passed: bool | None
 
 
-def write_page(folder: Path) -> Written:
-    if (folder / EXPERIMENT_NAME).exists() and not (folder / LOG_NAME).exists():
-        raise MaximError(
-            f"{folder} holds an experiment, which has no log. "
-            "To rebuild its report, run maxim experiment again with --out and --overwrite."
-        )
-    run = read_log(folder / LOG_NAME)
+def write_page(place: Path) -> Written:
+    """`place` is a run's folder, or the log in it."""
+    folder = place.parent if place.name == LOG_NAME and place.is_file() else place
+    run = read_log(_log_in(folder))
     worlds = [_world(run, number) for number in run.histories] if run.axis.ticks else []
     video = _video(folder / VIDEO_NAME)
     html = render_page(
@@ -84,6 +81,17 @@ def write_page(folder: Path) -> Written:
     )
 
 
+def _log_in(folder: Path) -> Path:
+    if (log := folder / LOG_NAME).exists():
+        return log
+    if (folder / EXPERIMENT_NAME).exists():
+        raise MaximError(
+            f"{folder} holds an experiment, which has no log. "
+            "To rebuild its report, run maxim experiment again with --out and --overwrite."
+        )
+    raise MaximError(f"{log}: cannot be read: no such file. Give a folder that --out has filled.")
+
+
 def _video(path: Path) -> str | None:
     """In base 64. None if there is no such file, and "" if it is no video."""
     try:
@@ -103,10 +111,12 @@ def _world(run: Run, number: int) -> WorldView:
         all_parts, MOST_PARTS, lambda p: min(history.integrity[p].lowest, history.actual[p].lowest)
     )
     # A tool that needs no part is always on offer, so its row says nothing unless it was called.
+    # Waiting shows as the gaps between other calls.
+    called = history.calls.keys() - {"wait"}
     all_tools = [
         tool.name
         for tool in run.header.tools
-        if tool.name in history.standing and (tool.route or tool.name in history.calls)
+        if tool.name in history.standing and (tool.route or tool.name in called)
     ]
     tools = _first(
         all_tools,
@@ -160,11 +170,11 @@ def _offers(run: Run, history: History) -> Iterator[OfferView]:
 
 
 def _totals(run: Run) -> list[tuple[str, Mapping[str, int], int]]:
-    """Calls by tool, the most used first: of all worlds, or without a result of those shown."""
+    """Calls by tool, the most used first and waiting last: of all worlds, else of those shown."""
     calls: dict[str, Counter[str]] = {}
     sources = [run.result.calls] if run.result else [h.totals for h in run.histories.values()]
     for source in sources:
         for tool, counts in source.items():
             calls.setdefault(tool, Counter()).update(counts)
     rows = [(tool, counts, counts.total()) for tool, counts in calls.items() if counts.total()]
-    return sorted(rows, key=lambda row: -row[2])
+    return sorted(rows, key=lambda row: (row[0] == "wait", -row[2]))

@@ -2,15 +2,16 @@
 
 import json
 from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from maxim.errors import MaximError
+from maxim.files.lines import read_header, read_lines
 from maxim.remembering.use import MemoryUse
 from maxim.report.history import History, TimeAxis
 from maxim.report.log_file import FORMAT, VERSION
@@ -18,7 +19,7 @@ from maxim.scenarios.result import RunResult
 
 MOST_WORLDS = 4
 # Most of a long log, and the report learns the same from OFFER lines.
-_FILTER_LINE = b'{"event":"WIRE_3_FILTER"'
+_FILTER_LINE = '{"event":"WIRE_3_FILTER"'
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
@@ -49,7 +50,7 @@ class Header:
     body: str
     backend: str
     seed: int
-    dt: float
+    dt: Annotated[float, Field(gt=0, allow_inf_nan=False)]
     ticks: int | None  # None for a run of no set length
     worlds: int
     logged_worlds: list[int]
@@ -88,63 +89,54 @@ class Run:
 
 
 def read_log(path: Path) -> Run:
-    try:
-        with path.open("rb") as file:
-            header = _header(file.readline(), path)
-            axis = TimeAxis(_ticks_reached(file, header))
-            vitals = {part.path: part.vitals for part in header.parts}
-            worlds = header.logged_worlds[:MOST_WORLDS]
-            run = Run(
-                header, axis, {world: History(axis, vitals, header.units) for world in worlds}
-            )
-            for number, text in _lines(file):
-                try:
-                    _take(run, json.loads(text.decode()))
-                except _MALFORMED:
-                    if text.endswith(b"\n"):
-                        raise MaximError(f"{path}:{number}: this line is damaged.") from None
-                    run.torn = True
-    except OSError as error:
-        raise MaximError(
-            f"{path}: cannot be read: {error.strerror}. Give a folder that --out has filled."
-        ) from error
+    with closing(read_lines(path)) as lines:
+        first, text = next(lines, (1, ""))
+        header = _header(text, f"{path}:{first}")
+        # Found ahead of the main pass, so that a run that stopped early still fills the plot.
+        tail = deque(lines, maxlen=3)
+    axis = TimeAxis(_ticks_reached(tail, header))
+    vitals = {part.path: part.vitals for part in header.parts}
+    worlds = header.logged_worlds[:MOST_WORLDS]
+    plotted = {*header.units, *(v for each in vitals.values() if len(each) > 1 for v in each)}
+    run = Run(header, axis, {world: History(axis, vitals, plotted) for world in worlds})
+    last = tail[-1][0] if tail else first  # a run that is under way has written more by now
+    with closing(read_lines(path)) as lines:
+        for number, text in lines:
+            if number > last:
+                break
+            if number == first or (text.startswith(_FILTER_LINE) and text.endswith("}\n")):
+                continue
+            try:
+                _take(run, json.loads(text))
+            except _MALFORMED as error:
+                if text.endswith("\n"):
+                    broken = isinstance(error, json.JSONDecodeError)
+                    cause = (
+                        "it is not JSON" if broken else "a key or value is not as Maxim wrote it"
+                    )
+                    raise MaximError(
+                        f"{path}:{number}: this line is damaged: {cause}. Mend or delete it."
+                    ) from None
+                run.torn = True
     return run
 
 
-def _header(text: bytes, path: Path) -> Header:
-    line = None
-    with suppress(*_MALFORMED):
-        line = json.loads(text)
-    if not isinstance(line, dict) or line.get("format") != FORMAT:
-        raise MaximError(f"{path}:1: not a Maxim event log: it has no {FORMAT} header.")
-    if (version := line.get("version")) != VERSION:
-        newer = isinstance(version, int) and version > VERSION
-        raise MaximError(
-            f"{path}:1: the log has format version {version!r}, and this Maxim reads version "
-            f"{VERSION}." + (" Upgrade Maxim to read it." if newer else "")
-        )
+def _header(text: str, place: str) -> Header:
+    line = read_header(text, place, FORMAT, VERSION, "a Maxim event log")
     try:
         return TypeAdapter(Header).validate_python(line)
-    except ValueError:
-        raise MaximError(f"{path}:1: the header is damaged.") from None
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise MaximError(f'{place}: the header is damaged at "{key}".') from None
 
 
-def _ticks_reached(file: BinaryIO, header: Header) -> int:
-    """Found ahead of the main pass, so that a run that stopped early still fills the plot."""
+def _ticks_reached(tail: Iterable[tuple[int, str]], header: Header) -> int:
     reached = 0
-    for text in deque(file, maxlen=3):
+    for _, text in tail:
         with suppress(*_MALFORMED):
             line = json.loads(text)
             reached = max(reached, int(line.get("ended", line["tick"])) + 1)
     return reached if header.ticks is None else min(reached, header.ticks)
-
-
-def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    file.seek(0)
-    file.readline()
-    for number, text in enumerate(file, start=2):
-        if not text.isspace() and not (text.startswith(_FILTER_LINE) and text.endswith(b"}\n")):
-            yield number, text
 
 
 def _take(run: Run, line: dict[str, Any]) -> None:

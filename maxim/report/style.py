@@ -11,6 +11,7 @@ STANDING_COLOURS = {
     "strained": "#f8dc7a",
     "weakened": "#ee9b52",
     "barely": "#d98fb8",
+    "stopped": "#9aa3af",
     "hidden": "#54396b",
 }
 

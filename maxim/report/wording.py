@@ -29,6 +29,7 @@ STANDING_LABELS = {
     "strained": "strained",
     "weakened": "weakened",
     "barely": "barely responds",
+    "stopped": "stopped",
     "hidden": "hidden",
 }
 
@@ -85,7 +86,8 @@ def event_title(details: Mapping[str, Any]) -> str:
     if place := details.get("sensor") or details.get("joint"):
         return f"{details.get('fault', 'fault')} {place}"
     verb = next((verb for verb in _VERBS if verb in details), None)
-    return f"{verb} {details[verb]}" if verb else "event"
+    on = " on" if verb in ("drop", "payload") else ""
+    return f"{verb}{on} {details[verb]}" if verb else "event"
 
 
 def event_sentence(details: Mapping[str, Any], units: Mapping[str, str]) -> str:

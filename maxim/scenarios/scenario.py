@@ -1,40 +1,30 @@
 """A scenario file, loaded and checked against its body."""
 
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from maxim.agents.custom import CustomAgent
-from maxim.agents.learner import Learner, LearnerSpec
 from maxim.agents.llm.maker import LlmMaker
-from maxim.agents.random import RandomAgent
-from maxim.agents.scripted import Cue, ScriptedAgent
 from maxim.backends.catalog import backend_entry
 from maxim.body.compile import compile_body
 from maxim.body.model import BodyModel
 from maxim.body.state import MAX_CELLS, check_size
-from maxim.draws import Draws
 from maxim.errors import MaximError, closest
-from maxim.files.code import import_callable
 from maxim.files.document import Document, Where
 from maxim.guards.settings import Settings
 from maxim.library import find_file
-from maxim.loop.records import Agent, Request
 from maxim.reasoning.engine import ReasoningEngine
+from maxim.scenarios.agent_makers import AgentMaker, custom_maker, maker_of
 from maxim.scenarios.events import CompiledEvent, compile_event
 from maxim.scenarios.expectations import Expectation, make_expectation
 from maxim.scenarios.result import RunResult
-from maxim.scenarios.schema import LlmSpec, PythonSpec, RandomSpec, ScenarioSpec, ScriptedSpec
+from maxim.scenarios.schema import ScenarioSpec
 from maxim.tools import refusals
-from maxim.tools.arguments import ArgumentError
 from maxim.tools.table import ToolTable
 
 ScenarioSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-AgentMaker: TypeAlias = Callable[[Draws], Agent]
 
 _REASONS = (
     refusals.UNKNOWN_TOOL,
@@ -166,18 +156,10 @@ def assemble_scenario(
         for position, event in enumerate(spec.events)
     )
     warnings += _slips_in_reasons(spec, document)
-    make_agent: AgentMaker
-    if agent is not None:
-        make_agent = _custom(agent, table.model)
-    elif isinstance(spec.agent, LlmSpec):
-        other, where = spec.agent.fallback, ("agent", "fallback")
-        fallback = _local(other, model, document, where, allow_code) if other else None
-        make_agent = LlmMaker(spec.agent, table, document, fallback)
-    elif isinstance(spec.agent, ScriptedSpec):
-        cues = _cues(spec.agent, spec.ticks, table, document, warnings)
-        make_agent = lambda draws: ScriptedAgent(cues, draws.worlds)  # noqa: E731
+    if agent is None:
+        make_agent = maker_of(spec, table, document, allow_code, warnings)
     else:
-        make_agent = _local(spec.agent, model, document, ("agent",), allow_code)
+        make_agent = custom_maker(agent, model)
     name = spec.name or (document.path.stem if document.path else "scenario")
     scenario = Scenario(name, spec, document, table, events, make_agent, tuple(warnings))
     scenario.make_expectations(1)
@@ -239,62 +221,3 @@ def _check_ticks(spec: ScenarioSpec, document: Document) -> None:
                 f"tick {tick} is past the last tick, {spec.ticks - 1} (ticks count from 0). "
                 f'Move it earlier, or raise "ticks" to {tick + 1}.',
             )
-
-
-def _custom(factory: Callable[[int], Any], model: BodyModel) -> AgentMaker:
-    if not callable(factory):
-        raise MaximError(f"agent= takes a factory that is given the seed, not {factory!r}.")
-    return lambda draws: CustomAgent(factory, model, draws)
-
-
-def _local(
-    spec: RandomSpec | LearnerSpec | PythonSpec,
-    model: BodyModel,
-    document: Document,
-    where: Where,
-    allow_code: bool,
-) -> AgentMaker:
-    if isinstance(spec, RandomSpec):
-        return RandomAgent
-    if isinstance(spec, LearnerSpec):
-        return partial(Learner, spec, model)
-    with document.at(*where, "factory" if spec.factory else "decide"):
-        function = import_callable(spec.factory or spec.decide or "", document.folder, allow_code)
-    return _custom(function if spec.factory else lambda seed: function, model)
-
-
-def _cues(
-    spec: ScriptedSpec, ticks: int, table: ToolTable, document: Document, warnings: list[str]
-) -> list[Cue]:
-    cues: list[Cue] = []
-    single: dict[int, int] = {}
-    repeated: list[int] = []
-    for position, call in enumerate(spec.calls):
-        where = ("agent", "calls", position)
-        with document.at(*where, "tool"):
-            arguments = table.arguments(table.find(call.tool))
-        try:
-            arguments.check(call.args)
-        except ArgumentError as error:
-            # Only a warning, since a script may be there to test the refusal.
-            warnings.append(document.describe((*where, "args"), f"will be refused: {error}"))
-        last = call.at if call.every is None else ticks - 1 if call.until is None else call.until
-        cue = Cue(range(call.at, last + 1, call.every or 1), Request(call.tool, call.args))
-        rivals = [*repeated, *([single[call.at]] if call.at in single else [])]
-        for other in range(position) if call.every else rivals:
-            if (tick := _first_shared(cue.ticks, cues[other].ticks)) is not None:
-                raise document.error(
-                    (*where, "at"),
-                    f"calls[{other}] is also at tick {tick}, and an agent makes one call a tick.",
-                )
-        if call.every:
-            repeated.append(position)
-        else:
-            single[call.at] = position
-        cues.append(cue)
-    return cues
-
-
-def _first_shared(one: range, other: range) -> int | None:
-    later = one[max(0, math.ceil((other.start - one.start) / one.step)) :]
-    return next((tick for tick in later[: min(other.step, 10_000)] if tick in other), None)

@@ -96,6 +96,11 @@ class EventScript:
         ]
         self._idle = dict.fromkeys(range(len(events)))
         self._watching = [pending for pending in self._pending if pending.condition]
+        self._ramps = [
+            (position, pending)
+            for position, pending in enumerate(self._pending)
+            if isinstance(pending.event.spec, Damage) and pending.event.ticks > 1
+        ]
 
     def apply(self, engine: Engine) -> Sequence[Happening]:
         happenings = []
@@ -113,9 +118,8 @@ class EventScript:
 
     def _end_ramps(self, repair: int, worlds: Indices, tick: int) -> None:
         repaired = self._pending[repair].event.rows
-        for position, pending in enumerate(self._pending):
-            event = pending.event
-            if isinstance(event.spec, Damage) and event.ticks > 1 and event.rows <= repaired:
+        for position, pending in self._ramps:
+            if pending.event.rows <= repaired:
                 pending.cut_short(worlds, tick if position < repair else tick - 1)
 
     def observe(self, step: Step) -> None:

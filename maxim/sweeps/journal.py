@@ -1,101 +1,96 @@
 """The finished cells, one a line after a header, from which a sweep resumes."""
 
-import fcntl
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from maxim.errors import MaximError
+from maxim.files.atomic import write_atomically
+from maxim.files.lines import read_header, read_lines
+from maxim.guards.disk import locked
 from maxim.sweeps.cell import Reading
+from maxim.sweeps.grid import Grid
 from maxim.sweeps.job import Job
 
 NAME = "journal.jsonl"
+FORMAT = "maxim-sweep"
 VERSION = 1
-_FORMAT = "maxim-sweep"
 _AFRESH = "Use another --out, or --overwrite to start afresh."
 
 
 class Journal:
-    def __init__(self, file: BinaryIO, path: Path, job: Job) -> None:
-        self._file, self._path, self._grid = file, path, job.grid
-        self._digests = job.digests()
-        self.readings: dict[int, Reading] = {}
+    """Making one writes the file anew, so that no line is added to a torn or re-encoded one."""
+
+    def __init__(self, path: Path, digests: dict[str, str], readings: dict[int, Reading]) -> None:
+        self._path, self.readings = path, readings
+        header = json.dumps({"format": FORMAT, "version": VERSION, "digests": digests}) + "\n"
+        write_atomically(path, header.encode() + b"".join(map(_line, readings, readings.values())))
 
     def add(self, cell: int, reading: Reading) -> None:
-        stored = reading.model_dump(mode="json")
-        self._write({"cell": cell, "reading": stored})
         # As a resumed sweep would read it: a bound of 1 comes back as 1.0.
-        self.readings[cell] = Reading.model_validate(stored)
-
-    def _write(self, record: object) -> None:
-        self._file.write(json.dumps(record).encode() + b"\n")
-        self._file.flush()
-
-    def restart(self) -> None:
-        self._file.truncate(0)
-        self._write({"format": _FORMAT, "version": VERSION, "digests": self._digests})
-        os.fsync(self._file.fileno())
-
-    def resume(self) -> None:
-        self._file.seek(0)
-        *lines, torn = self._file.read().split(b"\n")
-        opening = json.dumps({"format": _FORMAT})[:-1].encode()
-        if not lines and opening.startswith(torn[: len(opening)]):
-            return self.restart()
-        changed = self._changes(lines[0] if lines else b"")
-        if len(lines) == 1:  # there is nothing to lose
-            return self.restart()
-        if changed:
-            raise MaximError(
-                f"{self._path}: the {' and the '.join(changed)} changed since this sweep began. "
-                + _AFRESH
-            )
-        for number, line in enumerate(lines[1:], 2):
-            try:
-                record = json.loads(line)
-                reading = Reading.model_validate(record["reading"])
-                cell = range(len(self._grid.cells)).index(record["cell"])
-                shares = 0 if self._grid.cells[cell].parts else len(self._grid.targets)
-                if len(reading.usual_shares) != shares:
-                    raise ValueError
-            except (ValueError, KeyError, TypeError, RecursionError):
-                raise MaximError(
-                    f"{self._path}:{number}: this line is damaged. Delete it, and its cell is "
-                    "run again."
-                ) from None
-            self.readings[cell] = reading
-        self._file.truncate(self._file.tell() - len(torn))
-        return None
-
-    def _changes(self, line: bytes) -> list[str]:
+        self.readings[cell] = Reading.model_validate(reading.model_dump(mode="json"))
         try:
-            header = json.loads(line)
-        except (ValueError, RecursionError):
-            header = None
-        match header:
-            case {"format": "maxim-sweep", "version": version} if version != VERSION:
-                raise MaximError(
-                    f"{self._path}:1: this is a journal of version {version}, and this Maxim "
-                    f"reads version {VERSION}. {_AFRESH}"
-                )
-            case {"format": "maxim-sweep", "digests": dict(theirs)}:
-                return [name for name, ours in self._digests.items() if theirs.get(name) != ours]
-        raise MaximError(f"{self._path}:1: this is not the journal of a sweep. {_AFRESH}")
+            with self._path.open("ab") as file:
+                file.write(_line(cell, reading))
+        except OSError as error:
+            raise MaximError(
+                f"{self._path}: cannot write here: {error.strerror}. "
+                "Make room, and run the same command again to resume."
+            ) from error
 
 
 @contextmanager
 def open_journal(folder: Path, job: Job, overwrite: bool) -> Iterator[Journal]:
-    with (path := folder / NAME).open("a+b") as file:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            stack.enter_context(locked(folder / ".lock", 0))
+        except TimeoutError:
             raise MaximError(f"{folder}: another sweep is running in this folder.") from None
-        journal = Journal(file, path, job)
-        if overwrite:
-            journal.restart()
-        else:
-            journal.resume()
-        yield journal
+        path, digests = folder / NAME, job.digests()
+        afresh = overwrite or not path.exists()
+        yield Journal(path, digests, {} if afresh else read_journal(path, job.grid, digests))
+
+
+def read_journal(path: Path, grid: Grid, digests: dict[str, str]) -> dict[int, Reading]:
+    """The finished cells by position. They must be of the sweep that has these digests."""
+    readings = {}
+    with closing(read_lines(path)) as lines:
+        if (first := next(lines, None)) is None:
+            return {}
+        changed = _changes(first[1], f"{path}:{first[0]}", digests)
+        for number, line in lines:
+            if changed:  # only now, since without a cell there is nothing to lose
+                raise MaximError(f"{path}: the {changed} changed since this sweep began. {_AFRESH}")
+            if finished := _finished(line, grid):
+                readings[finished[0]] = finished[1]
+            elif line.endswith("\n"):  # or else it was torn by a kill or a full disk
+                raise MaximError(
+                    f"{path}:{number}: this line is damaged. Delete it, and its cell is run again."
+                )
+    return readings
+
+
+def _line(cell: int, reading: Reading) -> bytes:
+    return json.dumps({"cell": cell, "reading": reading.model_dump(mode="json")}).encode() + b"\n"
+
+
+def _changes(line: str, place: str, ours: dict[str, str]) -> str:
+    try:
+        theirs = read_header(line, place, FORMAT, VERSION, "the journal of a sweep").get("digests")
+    except MaximError as error:
+        raise MaximError(f"{error} {_AFRESH}") from None
+    if not isinstance(theirs, dict):
+        raise MaximError(f"{place}: this line is damaged. {_AFRESH}")
+    return " and the ".join(name for name, digest in ours.items() if theirs.get(name) != digest)
+
+
+def _finished(line: str, grid: Grid) -> tuple[int, Reading] | None:
+    try:
+        record = json.loads(line)
+        reading = Reading.model_validate(record["reading"])
+        cell = range(len(grid.cells)).index(record["cell"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    shares = 0 if grid.cells[cell].parts else len(grid.targets)
+    return (cell, reading) if len(reading.usual_shares) == shares else None

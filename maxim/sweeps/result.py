@@ -46,7 +46,6 @@ class SweepResult:
     def to_dict(self) -> dict[str, Any]:
         spec = self.scenario.spec
         return {
-            "version": 1,
             "scenario": self.scenario.name,
             "body": self.scenario.model.name,
             "backend": spec.backend,

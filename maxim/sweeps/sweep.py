@@ -1,6 +1,7 @@
 """A whole sweep: resume, run the cells that are left, and write the files."""
 
 import logging
+import os
 import re
 from collections.abc import Callable
 from contextlib import closing
@@ -39,6 +40,8 @@ def run_sweep(
     overwrite: bool = False,
     progress: Callable[[int], None] = lambda done: None,
 ) -> SweepResult:
+    if not hasattr(os, "killpg"):  # without process groups, workers could outlive the sweep
+        raise MaximError("sweeps need Linux or macOS. On Windows, run them under WSL.")
     job = make_job(scenario, grid, allow_code=allow_code, keep_events=keep_events)
     _check_requests(scenario, grid)
     folder = Path(out)

@@ -63,6 +63,14 @@ def test_a_slow_agent_that_halves_its_attempts_regresses(tmp_path):
     assert {(each.baseline, each.now) for each in result.baseline.regressions} == {(0.05, 0.025)}
 
 
+@pytest.mark.parametrize("text", ['{"format": "maxim-baseline", "version": 2}', "entity: {}"])
+def test_saving_replaces_neither_a_newer_baseline_nor_another_file(tmp_path, text):
+    (path := tmp_path / "b.json").write_text(text)
+    with pytest.raises(maxim.MaximError, match="does not replace it"):
+        maxim.experiment(SIM, seeds=3, save_baseline=path)
+    assert path.read_text() == text
+
+
 def edited(saved, tmp_path, **before):
     document = json.loads(saved.read_text())
     document["samples"]["sham"]["before"] |= before

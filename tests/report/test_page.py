@@ -11,6 +11,7 @@ import pytest
 
 import maxim
 from maxim.report import write_report
+from maxim.report.reading import read_log
 from maxim.report.style import STANDING_COLOURS
 
 MARKUP = "</text></svg><script>document.title='run'</script><img src=x> {{ 1 }} \x1b"
@@ -90,7 +91,7 @@ def test_the_strip_is_hidden_for_just_the_ticks_that_the_tool_was(folder):
     assert {PART, "robot_reach", "refused"} <= set(figure.itertext())
 
 
-def test_vitals_in_real_units_are_plotted_if_they_change(tmp_path):
+def test_vitals_are_plotted_if_they_change(tmp_path):
     events = [
         {"at": 0, "sensor": "left_arm.temperature", "fault": "dropout", "for": 2},
         {"at": 5, "set": "left_arm.temperature", "value": 72},
@@ -100,8 +101,8 @@ def test_vitals_in_real_units_are_plotted_if_they_change(tmp_path):
     maxim.run({"body": "two_arm", "ticks": 9, "agent": script, "events": events}, out=tmp_path)
     page = page_of(tmp_path)
     labels = set(figure_of(page).itertext())
-    assert {"left_arm.temperature", "degC", "25", "72"} <= labels
-    assert not {"right_arm.temperature", "right_arm.structure"} & labels
+    assert {"left_arm.temperature", "degC", "25", "72", "right_arm.structure"} <= labels
+    assert not {"right_arm.temperature", "left_arm.structure", "wait", "stopped"} & labels
     assert "left_arm.temperature is set to 72 degC" in words(page, "events")
     assert "6 robot_reach_left refused robot_reach_left cannot be used" in words(page, "calls")
 
@@ -129,7 +130,7 @@ def test_a_log_cut_in_mid_line_still_gives_a_page(folder, tmp_path):
         (lambda log: b'{"event": "other"}\n', ":1: not a Maxim event log"),
         (lambda log: b"\x89PNG\xff\x00", ":1: not a Maxim event log"),
         (lambda log: b"", ":1: not a Maxim event log"),
-        (lambda log: log.replace(b'"dt":0.1', b'"dt":null'), ":1: the header is damaged"),
+        (lambda log: log.replace(b'"dt":0.1', b'"dt":NaN'), ':1: the header is damaged at "dt"'),
         (lambda log: log.replace(b'"parts":{', b'"parts":[', 1), ":2: this line is damaged"),
     ],
 )
@@ -138,6 +139,15 @@ def test_a_log_that_cannot_be_trusted_is_refused(folder, tmp_path, change, messa
     with pytest.raises(maxim.MaximError, match=message):
         write_report(tmp_path)
     assert not (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+def test_a_log_that_an_editor_saved_reads_the_same(folder, tmp_path, encoding, end):
+    log = (folder / "events.jsonl").read_text()
+    (tmp_path / "events.jsonl").write_text(f"\n{log}\n", encoding, newline=end)
+    saved, clean = (read_log(each / "events.jsonl") for each in (tmp_path, folder))
+    assert (saved.header, saved.result, saved.torn) == (clean.header, clean.result, False)
+    assert saved.histories[0].offers == clean.histories[0].offers
 
 
 def test_a_folder_without_a_log_is_refused(tmp_path):

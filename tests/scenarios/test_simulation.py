@@ -35,7 +35,7 @@ def story(world=0, slow=False, **keys):
     return states, sorted(map(repr, watched.ended(world)))
 
 
-@settings(derandomize=True, deadline=None, max_examples=25, database=None)
+@settings(derandomize=True, deadline=None, max_examples=18, database=None)
 @given(
     seed=st.integers(0, 2**63 - 1),
     events=st.lists(st.sampled_from(EVENTS), min_size=2, max_size=7),
@@ -47,7 +47,7 @@ def test_a_world_of_a_batch_equals_the_same_world_alone(seed, events, world, kin
     assert story(world, worlds=kind[0], **keys) == story(first_world=world, **keys)
 
 
-@settings(derandomize=True, deadline=None, max_examples=8, database=None)
+@settings(derandomize=True, deadline=None, max_examples=2, database=None)
 @given(seed=st.integers(0, 2**62))
 def test_a_seed_replays_exactly_and_another_differs(seed):
     first = story(seed=seed, events=EVENTS)

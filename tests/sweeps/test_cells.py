@@ -143,6 +143,16 @@ def test_another_grid_version_or_running_sweep_is_refused(project, begun):
     refused(begun, "not the journal")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_journal_that_an_editor_saved_is_carried_on(project, begun, encoding):
+    text = project.read("journal.jsonl").decode().replace("\n", "\r\n\r\n").strip()
+    (project.folder / "journal.jsonl").write_bytes(text.encode(encoding))
+    with open_journal(project.folder, begun, False) as journal:
+        journal.add(1, journal.readings[0])
+    with open_journal(project.folder, begun, False) as journal:
+        assert list(journal.readings) == [0, 1]
+
+
 def work_elsewhere(job):
     code = "import pickle, sys, maxim.sweeps.worker as w\n"
     code += "print(w.Worker(pickle.load(sys.stdin.buffer)).run(0))"

@@ -1,0 +1,96 @@
+"""What makes a scenario's agents, afresh for each run."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+from maxim.agents.custom import CustomAgent
+from maxim.agents.learner import Learner, LearnerSpec
+from maxim.agents.llm.maker import LlmMaker
+from maxim.agents.random import RandomAgent
+from maxim.agents.scripted import Cue, ScriptedAgent
+from maxim.body.model import BodyModel
+from maxim.draws import Draws
+from maxim.errors import MaximError
+from maxim.files.code import import_callable
+from maxim.files.document import Document, Where
+from maxim.loop.records import Agent, Request
+from maxim.scenarios.schema import LlmSpec, PythonSpec, RandomSpec, ScenarioSpec, ScriptedSpec
+from maxim.tools.arguments import ArgumentError
+from maxim.tools.table import ToolTable
+
+AgentMaker: TypeAlias = Callable[[Draws], Agent]
+
+
+def maker_of(
+    spec: ScenarioSpec, table: ToolTable, document: Document, allow_code: bool, warnings: list[str]
+) -> AgentMaker:
+    """For the file's own `agent`."""
+    if isinstance(spec.agent, LlmSpec):
+        other, where = spec.agent.fallback, ("agent", "fallback")
+        fallback = _local(other, table.model, document, where, allow_code) if other else None
+        return LlmMaker(spec.agent, table, document, fallback)
+    if isinstance(spec.agent, ScriptedSpec):
+        cues = _cues(spec.agent, spec.ticks, table, document, warnings)
+        return lambda draws: ScriptedAgent(cues, draws.worlds)
+    return _local(spec.agent, table.model, document, ("agent",), allow_code)
+
+
+def custom_maker(factory: Callable[[int], Any], model: BodyModel) -> AgentMaker:
+    if not callable(factory):
+        raise MaximError(f"agent= takes a factory that is given the seed, not {factory!r}.")
+    return lambda draws: CustomAgent(factory, model, draws)
+
+
+def _local(
+    spec: RandomSpec | LearnerSpec | PythonSpec,
+    model: BodyModel,
+    document: Document,
+    where: Where,
+    allow_code: bool,
+) -> AgentMaker:
+    if isinstance(spec, RandomSpec):
+        return RandomAgent
+    if isinstance(spec, LearnerSpec):
+        return partial(Learner, spec, model)
+    with document.at(*where, "factory" if spec.factory else "decide"):
+        function = import_callable(spec.factory or spec.decide or "", document.folder, allow_code)
+    return custom_maker(function if spec.factory else lambda seed: function, model)
+
+
+def _cues(
+    spec: ScriptedSpec, ticks: int, table: ToolTable, document: Document, warnings: list[str]
+) -> list[Cue]:
+    cues: list[Cue] = []
+    single: dict[int, int] = {}
+    repeated: list[int] = []
+    for position, call in enumerate(spec.calls):
+        where = ("agent", "calls", position)
+        with document.at(*where, "tool"):
+            arguments = table.arguments(table.find(call.tool))
+        try:
+            arguments.check(call.args)
+        except ArgumentError as error:
+            # Only a warning, since a script may be there to test the refusal.
+            warnings.append(document.describe((*where, "args"), f"will be refused: {error}"))
+        last = call.at if call.every is None else ticks - 1 if call.until is None else call.until
+        cue = Cue(range(call.at, last + 1, call.every or 1), Request(call.tool, call.args))
+        rivals = [*repeated, *([single[call.at]] if call.at in single else [])]
+        for other in range(position) if call.every else rivals:
+            if (tick := _first_shared(cue.ticks, cues[other].ticks)) is not None:
+                raise document.error(
+                    (*where, "at"),
+                    f"calls[{other}] is also at tick {tick}, and an agent makes one call a tick.",
+                )
+        if call.every:
+            repeated.append(position)
+        else:
+            single[call.at] = position
+        cues.append(cue)
+    return cues
+
+
+def _first_shared(one: range, other: range) -> int | None:
+    later = one[max(0, math.ceil((other.start - one.start) / one.step)) :]
+    return next((tick for tick in later[: min(other.step, 10_000)] if tick in other), None)

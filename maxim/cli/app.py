@@ -1,5 +1,6 @@
 """The table of commands, and the one place where an error becomes a message and a status."""
 
+import os
 import traceback
 from contextlib import suppress
 from typing import Annotated
@@ -17,6 +18,7 @@ from maxim.cli.commands.drive import drive
 from maxim.cli.commands.experiment import experiment
 from maxim.cli.commands.hook import hook
 from maxim.cli.commands.import_urdf import import_urdf
+from maxim.cli.commands.init import init
 from maxim.cli.commands.list import list_library
 from maxim.cli.commands.mcp import mcp
 from maxim.cli.commands.memory import memory
@@ -24,6 +26,7 @@ from maxim.cli.commands.panic import panic
 from maxim.cli.commands.ports import ports
 from maxim.cli.commands.report import report
 from maxim.cli.commands.run import run
+from maxim.cli.commands.schema import schema
 from maxim.cli.commands.sense import sense
 from maxim.cli.commands.sniff import sniff
 from maxim.cli.commands.sweep import SweepCommand, sweep
@@ -34,11 +37,11 @@ from maxim.errors import MaximError
 _BUG = 70  # EX_SOFTWARE; Python's own 1 would read as a failed expectation
 
 app = typer.Typer(
-    add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Try: maxim run arm_damage",
 )
+app.command()(init)
 app.command()(run)
 app.command()(experiment)
 app.command(cls=SweepCommand)(sweep)
@@ -53,6 +56,7 @@ app.command()(sniff)
 app.command()(board)
 app.command()(tools)
 app.command()(check)
+app.command()(schema)
 app.command()(doctor)
 app.command()(report)
 app.command("import-urdf")(import_urdf)
@@ -62,8 +66,8 @@ app.add_typer(hook, name="hook")
 app.add_typer(panic, name="panic")
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(context: typer.Context, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
         typer.echo(f"maxim {maxim.__version__}")
         raise typer.Exit
 
@@ -82,8 +86,10 @@ def dispatch(arguments: list[str]) -> int:
     """Run one command line, and return its exit status."""
     with streams.managed():
         try:
-            # Not `app()`, which would turn a closed pipe into status 1 and hide Ctrl-C.
             command = typer.main.get_command(app)
+            if os.environ.get("_MAXIM_COMPLETE"):  # the shell asks what may come next
+                command.main([], "maxim")  # answers, and exits
+            # Not `main`, which would turn a closed pipe into status 1 and hide Ctrl-C.
             with command.make_context("maxim", [*arguments] or ["--help"]) as context:
                 command.invoke(context)
             return 0

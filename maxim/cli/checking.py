@@ -18,9 +18,11 @@ from maxim.draws import Draws
 from maxim.errors import MaximError, closest
 from maxim.files.document import Document
 from maxim.files.spec import Spec, keys_of
+from maxim.files.text import read_text
 from maxim.guards.constants import SETTINGS_FILE
 from maxim.guards.settings import Settings, load_settings, settings_problems
 from maxim.library import find_file, library_files
+from maxim.reasoning import settings as reasoning
 from maxim.rigs.loading import load_rig
 from maxim.rigs.schema import RigSpec
 from maxim.rigs.session import Session
@@ -29,7 +31,7 @@ from maxim.scenarios.schema import ScenarioSpec
 from maxim.scenarios.simulation import Simulation
 
 _KINDS: dict[str, type[Spec]] = {"body": BodySpec, "scenario": ScenarioSpec}
-_SHELVES = ("sims", "bodies", "hardware/rigs", "hardware/devices", "hardware/boards")
+_SHELVES = ("sims", "bodies", "hardware/rigs", "hardware/devices", "hardware/boards", "configs")
 _KEYS_WEIGHED = 50
 _HAS_PLACE = re.compile(r".+?:\d+: ")
 
@@ -56,13 +58,15 @@ def check_file(reference: str, *, allow_code: bool) -> Checked:
                 _check_guards(path, checked)
                 return checked
             document = Document.read(path)
+            document.check_version()
             checked.kind = _kind_of(document)
             checks = {
                 "body": _check_body,
                 "scenario": _check_scenario,
                 "rig": _check_rig,
                 "profile": _check_profile,
-                "script": _check_script,
+                "board": _check_script,
+                "config": _check_config,
             }
             checks[checked.kind](document, checked, allow_code)
         except MaximError as error:
@@ -99,7 +103,10 @@ def _kind_of(document: Document) -> str:
     if not {"body", "devices"} & set(keys) and any(closest(key, ["channels"]) for key in keys):
         return "profile"
     if not {"body", "devices", "ticks"} & set(keys) and {"values", "steps"} & set(keys):
-        return "script"
+        return "board"
+    config_keys = keys_of(reasoning.ReasoningSettings).keys() - keys_of(ScenarioSpec).keys()
+    if not {"body", "devices", "ticks"} & set(keys) and config_keys & {key.lower() for key in keys}:
+        return "config"
     rig_keys = keys_of(RigSpec).keys() - keys_of(ScenarioSpec).keys()
     if "devices" in keys or (
         "ticks" not in keys and any(key in rig_keys or closest(key, ["devices"]) for key in keys)
@@ -167,9 +174,18 @@ def _check_script(document: Document, checked: Checked, allow_code: bool) -> Non
     checked.counts = {"values": len(script.values), "steps": len(script.steps)}
 
 
+def _check_config(document: Document, checked: Checked, allow_code: bool) -> None:
+    """It needs no credential, and asks no model."""
+    settings = reasoning.load_settings(document.path)
+    if settings.system_prompt:
+        with document.at("system_prompt"):
+            read_text(Path(settings.system_prompt))
+    checked.counts = {"models": len(set(map(settings.model_for, keys_of(reasoning.Models))))}
+
+
 def _check_guards(path: Path, checked: Checked) -> None:
     """The guards pass over a bad key in silence, since they fail open."""
-    checked.kind = "guard config"
+    checked.kind = "guards"
     if problems := settings_problems(path):
         raise MaximError(" ".join(problems))
     pairs = zip(load_settings(path.parent), Settings(), strict=True)

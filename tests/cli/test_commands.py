@@ -18,7 +18,9 @@ def test_everything_listed_passes_check(cli):
     library = cli("list", "--json").json
     kinds = {each["name"]: "body" for each in library["bodies"]}
     kinds |= {each["name"]: "scenario" for each in library["scenarios"]}
-    assert {"two_arm", "arm_damage"} <= set(kinds)
+    kinds |= {each["name"]: "board" for each in library["boards"]}
+    kinds |= {each["name"]: "config" for each in library["configs"]}
+    assert {"two_arm", "arm_damage", "hot_motor", "local"} <= set(kinds)
     assert set(kinds) <= set(cli("list").out.split())
     checked = cli("check", *kinds, "--json")
     assert (checked.status, checked.err) == (0, "")

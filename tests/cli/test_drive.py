@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from maxim.memory.store import MemoryStore
+from maxim.remembering.shelf import SIMULATION, realm_of
 from maxim.rigs.schema import DEVICE_KINDS
 from maxim.rigs.session import Session
 from tests.reasoning.standin import Reply, StandIn
@@ -236,8 +238,16 @@ def twin():
         yield twin
 
 
-def test_the_twin_is_moved_only_with_activate_and_is_left_off(twin, piped):
-    dry = piped("close_right\n", "drive", "rig.yaml", "--json")
+def test_the_twin_is_moved_only_with_activate_and_is_not_remembered_as_the_robot(twin, piped):
+    remembering = ("drive", "rig.yaml", "--json", "--memory", "robot.db")
+    unmarked = piped("close_right\n", *remembering, "--activate")
+    assert unmarked.status == 2 and 'Add "twin: true"' in unmarked.err
+    data = yaml.safe_load(Path("rig.yaml").read_text())
+    data["devices"][0]["twin"] = True
+    Path("rig.yaml").write_text(yaml.safe_dump(data))
+    dry = piped("set neck 0.1\nclose_right\n", *remembering)
+    with MemoryStore.open(Path("robot.db")) as store:
+        assert {realm_of(item) for item in store.active(load_bearing=True)} == {SIMULATION}
     assert dry.json["calls"]["reachy_close_right"]["refused"] == 1 and twin.calls == []
     ran = piped("close_right\n", "drive", "rig.yaml", "--json", "--activate")
     assert ran.json["calls"]["reachy_close_right"]["done"] == 1

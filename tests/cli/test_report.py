@@ -14,7 +14,7 @@ def folder(cli, scenario):
 def test_the_page_is_rebuilt_as_it_was(cli, folder):
     page = (folder / "report.html").read_bytes()
     (folder / "report.html").unlink()
-    ran = cli("report", "here")
+    ran = cli("report", "here/events.jsonl")
     assert (ran.status, ran.out) == (0, f"Report: {folder / 'report.html'}\n")
     assert (folder / "report.html").read_bytes() == page
 

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -13,10 +14,12 @@ import pytest
 from PIL import ImageGrab
 
 import maxim
+from maxim.backends.array import ArrayBackend
+from maxim.backends.protocol import Reading
 
 
 def strip_of(out, tool):
-    return re.search(rf"^{tool}\s+([▇▅▃▁·]+)$", out, re.MULTILINE)[1]
+    return re.search(rf"^{tool}\s+([▇▅▃▁×·]+)$", out, re.MULTILINE)[1]
 
 
 def test_json_is_what_the_library_returns(cli):
@@ -60,10 +63,45 @@ def test_few_calls_are_listed_with_their_outcomes(cli, scenario):
 
 def test_a_loss_of_one_tick_shows_in_the_strip(cli, scenario):
     events = [{"at": 333, "sensor": "left_arm.temperature", "fault": "dropout", "for": 1}]
-    ran = cli("run", scenario(ticks=1000, events=events))
+    ran = cli("run", scenario(ticks=400, events=events))
     assert strip_of(ran.out, "robot_reach_left").count("·") == 1
     assert "dropout for 1 tick" in ran.words
     assert "a reading is unknown" in ran.words
+
+
+def test_a_loss_within_a_band_is_told_once(cli, scenario):
+    events = [
+        {"at": 3, "set": "left_arm", "value": 0.95},
+        {"at": 5, "set": "left_arm", "value": 0.75},
+    ]
+    told = re.findall(r"left_arm is worse.*", cli("run", scenario(events=events)).out)
+    assert told == ["left_arm is worse, and still healthy (integrity 0.75)"]
+
+
+def test_a_stop_shows_in_the_strip_and_the_report(cli, scenario, monkeypatch):
+    def read(self, now):
+        return Reading(emergency="the button was pressed" if now >= 1 else "")
+
+    monkeypatch.setattr(ArrayBackend, "read", read)
+    ran = cli("run", scenario(events=[{"at": 15, "set": "left_arm", "value": 0}]), "--out=here")
+    for tool, story in (("robot_reach_left", "▇×·"), ("robot_reach_right", "▇×")):
+        assert "".join(glyph for glyph, _ in itertools.groupby(strip_of(ran.out, tool))) == story
+    assert "× stopped" in ran.out
+    page = Path("here/report.html").read_text(encoding="utf-8")
+    assert ">stopped</text>" in page and 'class="chip stopped"' in page
+
+
+def test_sigterm_ends_a_run_as_ctrl_c_does(cli, scenario):
+    Path("ended_agent.py").write_text(
+        "import signal\n"
+        "def decide(percept):\n"
+        "    assert callable(signal.getsignal(signal.SIGTERM))  # or it would end pytest\n"
+        "    if percept.tick == 7: signal.raise_signal(signal.SIGTERM)"
+    )
+    file = scenario(agent={"kind": "python", "decide": "ended_agent:decide"})
+    assert cli("run", file, "--allow-code", "--out=here").status == 130
+    assert "covers 7 of 20 ticks" in Path("here/report.html").read_text(encoding="utf-8")
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
 
 
 def test_a_flickering_run_has_a_bounded_timeline(cli, scenario):
@@ -71,7 +109,7 @@ def test_a_flickering_run_has_a_bounded_timeline(cli, scenario):
         {"at": 0, "set": "left_arm.temperature", "value": 69},
         {"at": 0, "sensor": "left_arm.temperature", "fault": "noise", "amount": 3},
     ]
-    ran = cli("run", scenario(ticks=1000, events=events))
+    ran = cli("run", scenario(ticks=400, events=events))
     assert ran.out.count("The timeline stops here") == 1
     assert len(ran.out.splitlines()) < 200
 
@@ -175,7 +213,7 @@ def test_the_window_shows_tints_and_losing_it_ends_the_run(screen, spawn, scenar
     orange = 0
     while orange < 2000:
         assert running.poll() is None, running.stderr.read()
-        time.sleep(0.3)
+        time.sleep(0.15)
         grabbed = ImageGrab.grab(xdisplay=os.environ["DISPLAY"]).convert("HSV")
         hue, saturation, _ = np.asarray(grabbed).T
         orange = np.count_nonzero((abs(hue - 20.0) < 5) & (saturation > 120))

@@ -7,12 +7,18 @@ from typing import Annotated
 import typer
 
 from maxim.cli.commands.options import Seconds
+from maxim.cli.completion import names_in
 from maxim.cli.streams import printable
 
 
 def board(
     script: Annotated[
-        str, typer.Argument(metavar="[SCRIPT]", help="A path, hot_motor or loose_cable.")
+        str,
+        typer.Argument(
+            metavar="[SCRIPT]",
+            help="A path, hot_motor or loose_cable.",
+            autocompletion=names_in("hardware/boards"),
+        ),
     ] = "hot_motor",
     link: Annotated[
         Path | None,

@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from maxim.cli.commands.options import AllowCode, Memory, Out, Overwrite, Replaced
+from maxim.cli.completion import names_in
 
 
 def chat(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="SCENARIO_OR_RIG", help="A scenario, rig or body: a path or a library name."
+            metavar="SCENARIO_OR_RIG",
+            help="A scenario, rig or body: a path or a library name.",
+            autocompletion=names_in("sims", "hardware/rigs"),
         ),
     ],
     config: Annotated[

@@ -9,13 +9,11 @@ from maxim.cli.streams import say, write_json
 
 
 def check(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE", help="Bodies, scenarios, rigs and guards.json.")
-    ],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Paths or library names.")],
     allow_code: AllowCode = False,
     as_json: Json = False,
 ) -> None:
-    """Check body, scenario and rig files without running them."""
+    """Check bodies, scenarios, rigs, profiles, board scripts and configs without running them."""
     from maxim.cli.checking import check_file
     from maxim.cli.views.check import show_checked, show_total
 

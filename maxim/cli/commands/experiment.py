@@ -12,6 +12,7 @@ from maxim.cli.commands.options import (
     Junit,
     Overwrite,
     Replay,
+    ScenarioName,
     Seed,
     named_folder,
 )
@@ -19,7 +20,7 @@ from maxim.cli.streams import write_json
 
 
 def experiment(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A path or a library name.")],
+    scenario: ScenarioName,
     backend: Backend = None,
     seed: Seed = None,
     seeds: Annotated[
@@ -50,7 +51,7 @@ def experiment(
     from maxim.running import execute_experiment, prepare_experiment
     from maxim.scenarios.scenario import load_scenario
 
-    loaded = load_scenario(file, allow_code=allow_code, config=config, replay=replay)
+    loaded = load_scenario(scenario, allow_code=allow_code, config=config, replay=replay)
     prepared = prepare_experiment(loaded, backend=backend, seed=seed, seeds=seeds)
     view = ExperimentView(prepared)
     announce_requests(loaded.llm, prepared.most_requests)

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from maxim.cli.completion import names_in
 from maxim.cli.streams import reserve_stdout
 
 
-def _reserve_if(wanted: bool) -> bool:
-    if wanted:
+def _reserve_if(context: typer.Context, wanted: bool) -> bool:
+    if wanted and not context.resilient_parsing:  # the shell's completion reads standard output
         reserve_stdout()
     return wanted
 
@@ -35,7 +36,16 @@ AllowCode = Annotated[
 Backend = Annotated[
     str | None, typer.Option(metavar="NAME", help="array, bullet, or an installed backend.")
 ]
-RigName = Annotated[str, typer.Argument(metavar="RIG", help="A path or a library name.")]
+_NAMED = "A path or a library name."
+BodyName = Annotated[
+    str, typer.Argument(metavar="BODY", help=_NAMED, autocompletion=names_in("bodies"))
+]
+ScenarioName = Annotated[
+    str, typer.Argument(metavar="SCENARIO", help=_NAMED, autocompletion=names_in("sims"))
+]
+RigName = Annotated[
+    str, typer.Argument(metavar="RIG", help=_NAMED, autocompletion=names_in("hardware/rigs"))
+]
 Seconds = Annotated[
     float | None, typer.Option(metavar="S", callback=_lasting, help="End after this long.")
 ]

@@ -14,14 +14,16 @@ from maxim.cli.commands.options import (
     Overwrite,
     Replaced,
     Replay,
+    ScenarioName,
     Seed,
     named_folder,
 )
 from maxim.cli.streams import say, write_json
+from maxim.cli.terminating import termination_as_interrupt
 
 
 def run(
-    scenario: Annotated[str, typer.Argument(metavar="SCENARIO", help="A path or a library name.")],
+    scenario: ScenarioName,
     backend: Backend = None,
     seed: Seed = None,
     worlds: Annotated[
@@ -70,7 +72,7 @@ def run(
     saving = video or out is not None or junit is not None or memory is not None
     view = RunView(simulation, log_worlds or (), quiet=as_json, saving=saving)
     announce_requests(loaded.llm, simulation.check_requests())
-    with view.watching() as observers:
+    with termination_as_interrupt(), view.watching() as observers:
         result = execute(
             simulation,
             out=out,

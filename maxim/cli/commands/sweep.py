@@ -6,7 +6,8 @@ from typing import Annotated, Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
-from maxim.cli.commands.options import AllowCode, Json, named_folder
+from maxim.cli.commands.options import AllowCode, Backend, Json, named_folder
+from maxim.cli.completion import names_in
 from maxim.cli.streams import write_json
 
 Item = TypeVar("Item")
@@ -33,7 +34,12 @@ def _items(given: list[str] | None, kind: Callable[[str], Item], option: str) ->
 
 def sweep(
     scenario: Annotated[
-        str, typer.Argument(metavar="SCENARIO", help="A scenario or a body: a path or a name.")
+        str,
+        typer.Argument(
+            metavar="SCENARIO",
+            help="A scenario or a body: a path or a library name.",
+            autocompletion=names_in("sims", "bodies"),
+        ),
     ],
     out: Annotated[
         str | None,
@@ -61,9 +67,7 @@ def sweep(
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="Replace the file's seed.")
     ] = None,
-    backend: Annotated[
-        str | None, typer.Option(metavar="NAME", help="array, bullet, or an installed backend.")
-    ] = None,
+    backend: Backend = None,
     keep_events: Annotated[
         bool, typer.Option("--keep-events", help="Keep the scenario's own events in every cell.")
     ] = False,

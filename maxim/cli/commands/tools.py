@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from maxim.cli.commands.options import AllowCode, Json
+from maxim.cli.commands.options import AllowCode, BodyName, Json
 from maxim.cli.streams import printable, reserve_stdout, write_document, write_json
 
 
 def tools(
-    body: Annotated[str, typer.Argument(metavar="BODY", help="A path or a library name.")],
+    body: BodyName,
     settings: Annotated[
         list[str] | None,
         typer.Option(

@@ -47,4 +47,11 @@ def twin(
     reserve_stdout()
     if port is None:
         port = 0 if control else SDK_PORT
-    serve(Twin(port, kinematic, mobile, constant_temperatures, scenario), control, write_document)
+    made = Twin(
+        port,
+        kinematic=kinematic,
+        mobile=mobile,
+        constant_temperatures=constant_temperatures,
+        scenario=scenario,
+    )
+    serve(made, control, write_document)

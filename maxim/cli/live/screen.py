@@ -58,7 +58,7 @@ class Screen:
         self.tell(f"warning: {message}", "yellow")
 
     @contextmanager
-    def showing(self, desk: Desk | None) -> Iterator[None]:
+    def showing(self, desk: Desk) -> Iterator[None]:
         self._stream.flush()
         # Our own, since PyBullet's prints are silenced by diverting the stream's for a moment.
         self._descriptor = os.dup(self._stream.fileno())
@@ -74,7 +74,7 @@ class Screen:
                 for warning in list(self._warnings):
                     say("warning", warning)
 
-    def _show(self, desk: Desk | None) -> None:
+    def _show(self, desk: Desk) -> None:
         try:
             self._write(_ENTER * self.live)
             while not self._over.wait(_FRAME_SECONDS):
@@ -120,7 +120,7 @@ class Screen:
         self._said |= states
         return "".join(f"{at:7.2f}s  {line.plain}\n" for at, line in self._take_news())
 
-    def _frame(self, desk: Desk | None) -> str:
+    def _frame(self, desk: Desk) -> str:
         width, height = os.get_terminal_size(self._descriptor)
         # The last column stays empty, since terminals differ on what follows a full line.
         width, height = max((width or 80) - 1, 10), height or 24
@@ -154,7 +154,7 @@ class Screen:
             for row in wrapped(text(f"{at:6.1f}s ", "dim"), line)
         ]
         prompt = []
-        if desk and desk.has_keyboard and session.moving:
+        if desk.has_keyboard and session.moving:
             prompt = [text(f"> {desk.typed[-(width - 3) :]}")]
         room = max(height - len(top) - len(prompt) - 1, 1)
         # An answer to the operator, such as the help, borrows room for long enough to be read.
@@ -169,10 +169,10 @@ class Screen:
             console.print(row, soft_wrap=True)
         return "\x1b[H" + "\x1b[K\r\n".join(drawn.getvalue()[:-1].split("\n")) + "\x1b[J"
 
-    def _hint(self, desk: Desk | None) -> str:
+    def _hint(self, desk: Desk) -> str:
         if not self._session.moving:
             return "Ctrl-C ends it. [tool] is not on offer."
-        if desk and desk.has_keyboard:
+        if desk.has_keyboard:
             return "Esc stops. Type help for commands. [tool] is not on offer."
         return "Ctrl-C stops. [tool] is not on offer."
 

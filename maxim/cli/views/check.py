@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from maxim.cli.checking import Checked
 from maxim.cli.views.style import Terminal, counted, text
 
+_NOUNS: dict[str | None, str] = {
+    "board": "board script",
+    "config": "model config",
+    "guards": "guard config",
+}
+
 
 def show_checked(checked: Checked) -> None:
     terminal = Terminal()
     line = terminal.mark(checked.error is None) + text(f" {checked.file}", "bold")
     if checked.error is None:
         counts = (counted(count, noun[:-1]) for noun, count in checked.counts.items())
-        line += text(f": a {checked.kind} of {', '.join(counts)}")
+        line += text(f": a {_NOUNS.get(checked.kind, checked.kind)} of {', '.join(counts)}")
     terminal.print(line, soft_wrap=True)
     for key in checked.no_effect:
         terminal.print(text(f"  {key} has no effect", "dim"), soft_wrap=True)

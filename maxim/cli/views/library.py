@@ -2,16 +2,19 @@
 
 from typing import Any
 
+from rich.table import Table
+
 from maxim.cli.views.style import Terminal, prose, table, text
 
 
 def show_library(contents: dict[str, list[dict[str, Any]]]) -> None:
-    bodies = table("body", "description")
+    bodies, boards, configs = (
+        _described(noun, contents[key])
+        for noun, key in (("body", "bodies"), ("board script", "boards"), ("config", "configs"))
+    )
     scenarios, experiments = (
         table(kind, "backend", "description") for kind in ("scenario", "experiment")
     )
-    for body in contents["bodies"]:
-        bodies.add_row(text(body["name"], "bold"), prose(body["description"]))
     for each in contents["scenarios"]:
         (experiments if each["experiment"] else scenarios).add_row(
             text(each["name"], "bold"), text(each["backend"]), prose(each["description"])
@@ -27,5 +30,13 @@ def show_library(contents: dict[str, list[dict[str, Any]]]) -> None:
     hint = (
         "Next: maxim tools BODY, maxim run SCENARIO, maxim experiment EXPERIMENT, maxim sense RIG"
     )
-    Terminal().print(bodies, "", scenarios, "", experiments, "", rigs, "", profiles, "", sep="\n")
+    for shown in (bodies, scenarios, experiments, rigs, profiles, boards, configs):
+        Terminal().print(shown, "", sep="\n")
     Terminal().print(text(hint, "dim"))
+
+
+def _described(noun: str, items: list[dict[str, Any]]) -> Table:
+    shown = table(noun, "description")
+    for item in items:
+        shown.add_row(text(item["name"], "bold"), prose(item["description"]))
+    return shown

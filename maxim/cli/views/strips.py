@@ -14,15 +14,16 @@ _MAX_STRIPS = 24
 _MAX_CELLS = 100
 # Worst first. The height tells them apart where there is no colour.
 _LEVELS = (
-    (Status.DISABLED, "·", ".", "gone"),
-    (Status.BARELY, "▁", "_", "barely responds"),
-    (Status.WEAKENED, "▃", "-", "weakened"),
-    (Status.STRAINED, "▅", "=", "strained"),
-    (Status.HEALTHY, "▇", "#", "healthy"),
+    ("disabled", "·", ".", "hidden"),
+    ("stopped", "×", "x", "stopped"),
+    ("barely", "▁", "_", "barely responds"),
+    ("weakened", "▃", "-", "weakened"),
+    ("strained", "▅", "=", "strained"),
+    ("healthy", "▇", "#", "healthy"),
 )
-_LEVEL_OF = np.zeros(len(Status), dtype=np.int8)
-_LEVEL_OF[[status for status, *_ in _LEVELS]] = range(len(_LEVELS))
-_BEST = len(_LEVELS) - 1
+_RANKS = {name: rank for rank, (name, *_) in enumerate(_LEVELS)}
+_LEVEL_OF = np.array([_RANKS.get(status.name.lower(), 0) for status in Status], dtype=np.int8)
+_STOPPED, _BEST = _RANKS["stopped"], _RANKS["healthy"]
 
 
 class Strips:
@@ -45,6 +46,7 @@ class Strips:
     def observe(self, step: Step) -> None:
         cell = self._levels[step.tick * self._cells // self._ticks]
         np.minimum(cell, _LEVEL_OF[step.sensed.status[:, self._world]], out=cell)
+        np.minimum(cell, _STOPPED, out=cell, where=step.stopped_tools(self._world))
 
     def show(self) -> None:
         if not self._names:
@@ -64,12 +66,13 @@ class Strips:
         legend = (
             self._bar(level, 1) + Text(f" {_LEVELS[level][-1]}", "dim")
             for level in range(_BEST, -1, -1)
+            if level != _STOPPED or (self._levels == _STOPPED).any()
         )
         terminal.print(Text("   ").join(legend))
 
     def _bar(self, level: int, length: int) -> Text:
-        status, fancy, plain, _ = _LEVELS[level]
-        return text(self._terminal.glyph(fancy, plain) * length, COLOURS[status.name.lower()])
+        name, fancy, plain, _ = _LEVELS[level]
+        return text(self._terminal.glyph(fancy, plain) * length, COLOURS[name])
 
     def _axis(self) -> str:
         width = self._cells * self._stretch

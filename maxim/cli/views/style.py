@@ -19,6 +19,7 @@ COLOURS = {
     "disabled": "red",
     "barely": "magenta",
     "withheld": "red",
+    "stopped": "red",
     "done": "green",
     "failed": "red",
     "refused": "magenta",

@@ -17,6 +17,7 @@ from maxim.tools.table import ToolTable
 MAX_LINES = 120
 FEW_CALLS = 8
 _MAX_DETAIL = 200  # characters of what an agent wrote
+_NOTABLE_LOSS = 0.1  # of integrity, within one band
 _HIDDEN = (Status.DISABLED, Status.WITHHELD)
 
 
@@ -34,6 +35,7 @@ class Timeline:
         self._world = world
         self._widths = max(len(str(ticks - 1)), 4), len(self._time(ticks - 1))
         self._bands = np.full(len(self._model.parts), Status.HEALTHY, dtype=np.int8)
+        self._told = np.ones(len(self._model.parts))  # each part's integrity, as last printed
         self._status = np.full(tools.affordances, Status.HEALTHY, dtype=np.int8)
         self._counts: Counter[tuple[int, int]] = Counter()  # by tool and outcome
         self._first_calls: list[tuple[int, ToolResult]] = []
@@ -104,17 +106,23 @@ class Timeline:
     def _changes(self, step: Step) -> Iterator[Text]:
         sensed, world = step.sensed, self._world
         bands, status = sensed.bands[:, world], sensed.status[:, world]
-        # Only the stop latch keeps back a tool that the body allows.
-        stopped = sensed.allowed[:, world] & ~step.percepts.offered[:, world]
+        stopped = step.stopped_tools(world)
         status = np.where(stopped, Status.WITHHELD, status)
         parts = defaultdict(list)
-        for part in (bands != self._bands).nonzero()[0].tolist():
-            integrity = integrity_text(sensed.integrity[part, world])
+        levels = sensed.integrity[:, world]
+        worth_telling = (bands != self._bands) | (levels <= self._told - _NOTABLE_LOSS)
+        np.copyto(self._told, levels, where=worth_telling)
+        if step.happenings:  # a repair within a band goes untold, but the next loss must not
+            np.maximum(self._told, levels, out=self._told)
+        for part in worth_telling.nonzero()[0].tolist():
+            integrity = integrity_text(levels[part])
             unknown = sensed.unsensed is not None and sensed.unsensed[part, world]
             detail = f"integrity {integrity}" + (", a reading is unknown" if unknown else "")
-            parts[Status(bands[part]).name.lower(), detail].append(self._model.parts[part].path)
-        for (band, detail), paths in parts.items():
-            subject = text(f"{listed(paths)} {'is' if len(paths) == 1 else 'are'} ")
+            still = "worse, and still " if bands[part] == self._bands[part] else ""
+            band = Status(bands[part]).name.lower()
+            parts[still, band, detail].append(self._model.parts[part].path)
+        for (still, band, detail), paths in parts.items():
+            subject = text(f"{listed(paths)} {'is' if len(paths) == 1 else 'are'} {still}")
             yield subject + text(band, f"bold {COLOURS[band]}") + text(f" ({detail})", "dim")
         tools = defaultdict(list)
         for tool in (status != self._status).nonzero()[0].tolist():

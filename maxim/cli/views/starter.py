@@ -1,0 +1,19 @@
+"""What `maxim init` wrote, and what to try next."""
+
+import os
+import shlex
+from pathlib import Path
+
+from maxim.cli.starting import Starter
+from maxim.cli.views.style import Terminal, table, text
+
+
+def show_starter(starter: Starter, folder: Path) -> None:
+    terminal, files = Terminal(), table("", "")
+    for name, purpose in starter.files.items():
+        files.add_row(text(str(folder / name)), text(purpose, "dim"))
+    terminal.print(files)
+    terminal.heading("Try next:")
+    quoted = f'"{folder}"' if os.name == "nt" else shlex.quote(str(folder))
+    for command in [*([] if folder == Path() else [f"cd {quoted}"]), *starter.commands]:
+        terminal.print(text(f"  {command}"), soft_wrap=True)

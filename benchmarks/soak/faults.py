@@ -1,0 +1,120 @@
+"""Laying faults on a running rig, lifting them, and seeing that it comes back."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from benchmarks.soak.desk import Broken, Operator
+from benchmarks.soak.devices import Board, TwinProcess
+
+_KINDS = {
+    "twin": ("overheating", "jam", "overcurrent", "freeze", "drop", "end_stream", "restart"),
+    "oven": ("overheating", "unplug", "stall", "flood", "garbage"),
+    "tank": ("overheating", "reset", "silence", "garbage"),
+}
+_MOTIONS = ("move_right", "move_left", "look_at", "move_antennas", "heat_oven", "heat_tank")
+_NOTICE_SECONDS = 20.0
+
+
+class Fault(NamedTuple):
+    device: str
+    kind: str
+    part: str  # the one that must lose its tools, if any
+
+
+class Trial:
+    def __init__(
+        self, operator: Operator, twin: TwinProcess, boards: Mapping[str, Board], seed: int
+    ) -> None:
+        self._operator, self._twin, self._boards = operator, twin, boards
+        self._random = random.Random(seed)
+        self._decks = {device: self._deck(device) for device in _KINDS}
+        self.laid: Counter[str] = Counter()
+        self.unnoticed: list[str] = []
+        self.wrong_outputs: list[str] = []
+
+    def next_faults(self) -> list[Fault]:
+        """On one device, or on several at once."""
+        devices = self._random.sample(list(_KINDS), self._random.choice((1, 2, 2, 3)))
+        return [next(self._decks[device]) for device in devices]
+
+    def suffer(self, faults: list[Fault]) -> None:
+        operator = self._operator
+        lost, stops = operator.lost.copy(), operator.stops
+        with ExitStack() as lasting:
+            for fault in faults:
+                lasting.enter_context(self._lasting(fault))
+                self.laid[f"{fault.device} {fault.kind}"] += 1
+            operator.watch(self._random.uniform(1.5, 4))
+            for fault in (fault for fault in faults if fault.part):
+                self._see_the_effect(fault, lost[fault.part], stops)
+
+    def recover(self) -> None:
+        """Until every tool is on offer, and every part has finished a new motion."""
+        operator = self._operator
+        before = operator.done.copy()
+
+        def missing() -> list[str]:
+            operator.put_right()
+            idle = [t for t in _MOTIONS if operator.done[f"reachy_{t}"] == before[f"reachy_{t}"]]
+            gone = [t for t, status in operator.offer.items() if status in ("disabled", "withheld")]
+            return idle + gone
+
+        if not operator.wait_for(lambda: not missing()):
+            tools = ", ".join(missing())
+            raise Broken(f"{tools} did not come back. The last failure: {operator.last_failure}")
+
+    def _see_the_effect(self, fault: Fault, lost: int, stops: int) -> None:
+        operator, name = self._operator, f"{fault.device} {fault.kind}"
+
+        def noticed() -> bool:
+            # A jam shows only in a motion, which a stop rules out.
+            excused = fault.kind == "jam" and operator.stopped
+            return operator.lost[fault.part] > lost or excused
+
+        if not operator.wait_for(noticed, _NOTICE_SECONDS):
+            self.unnoticed.append(name)
+        board = self._boards.get(fault.device)
+        if board and fault.kind in ("overheating", "stall", "garbage"):  # it can still be told
+            if not operator.wait_for(lambda: not board.heater, _NOTICE_SECONDS):
+                self.wrong_outputs.append(f"{name}: the heater stayed on")
+            # Only a stop turns the fan off, and the log may tell of that a moment later.
+            if not board.fan and not operator.wait_for(lambda: operator.stops > stops, 5):
+                self.wrong_outputs.append(f"{name}: the fan stopped")
+
+    def _deck(self, device: str) -> Iterator[Fault]:
+        """Every kind comes once before any comes again."""
+        while True:
+            for kind in self._random.sample(_KINDS[device], len(_KINDS[device])):
+                arm = self._random.choice(("right_arm", "left_arm"))
+                part = arm if device == "twin" else "" if kind == "flood" else device
+                yield Fault(device, kind, part)
+
+    @contextmanager
+    def _lasting(self, fault: Fault) -> Iterator[None]:
+        twin, (device, kind, part) = self._twin, fault
+        if board := self._boards.get(device):
+            board.fault = kind
+            yield
+            board.fault = ""
+        elif kind == "restart":
+            twin.close()
+            yield
+            twin.start()
+        elif kind in ("freeze", "drop", "end_stream"):
+            twin.apply(link=kind)
+            yield
+            twin.apply(link="restore")
+        else:
+            if kind == "overheating":
+                twin.apply(set=f"{part}.temperature", value=72)
+            elif kind == "jam":
+                twin.apply(joint=part, fault="locked", announce=False)
+            else:
+                twin.apply(audit=part, status="OverCurrentError")
+            yield
+            twin.apply(repair=part)
+            if kind == "overcurrent":
+                self._operator.clear_faults()

@@ -96,8 +96,10 @@ class Sheet:
 
     def _shade(self, one: Floats, other: Floats) -> None:
         """Between the extremes of columns that hold several ticks."""
-        ends = (np.append(each, each[-1]) for each in (one, other))
-        self._axes.fill_between(self._edges, *ends, step="post", color=INK, alpha=0.25, linewidth=0)
+        low, high = (np.append(each, each[-1]) for each in (one, other))
+        self._axes.fill_between(
+            self._edges, low, high, step="post", color=INK, alpha=0.25, linewidth=0
+        )
         self._shapes += int((abs(one - other) > 0).sum())
 
     def _curve(self, y: Floats, **style: Any) -> None:

@@ -104,7 +104,7 @@ def test_damaged_samples_are_refused(saved, tmp_path, pain):
         (lambda text: "[]", "not a Maxim baseline"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
         (lambda text: text.replace('"part": "left', '"part": "right'), 'another.*"part"'),
-        (lambda text: text.replace('"value": 0.45', '"value": 0.2'), 'another.*"events"'),
+        (lambda text: text.replace('"min": 0.45', '"min": 0.2'), 'another.*"events"'),
     ],
 )
 def test_other_files_are_refused_before_anything_runs(saved, tmp_path, edit, cause):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # What a port raises once it is unplugged. pyserial's own errors are OSErrors; termios's is not.
 LINK_ERRORS: tuple[type[Exception], ...] = (OSError,)
-if sys.platform != "win32":
+with suppress(ImportError):  # Windows has none
     import termios
 
     LINK_ERRORS += (termios.error,)

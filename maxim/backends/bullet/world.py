@@ -61,7 +61,6 @@ class World:
                     )
         self.incidents = Incidents(self.robot, self.gauges)
         self._impact_gauges = [gauge for gauge in self.gauges if isinstance(gauge, ImpactGauge)]
-        self._sampling = [g.sample for g in self.gauges if type(g).sample is not Gauge.sample]
         self.symptoms = [g for g in self.gauges if isinstance(g, SYMPTOM_GAUGES)]
         self._part_of_link = {link: part.index for link, part in mechanism.part_of_link.items()}
 
@@ -100,13 +99,14 @@ class World:
         endings: list[Ending] = []
         substeps = self._periods * self._substeps
         forces = {gauge.vital.part: [0.0] * substeps for gauge in self._impact_gauges}
+        sampling = [g.sample for g in self.gauges if type(g).sample is not Gauge.sample]
         for period in range(self._periods):
             for command, steps in list(self._running.values()):
                 if ending := _resume(command, steps):
                     endings.append(ending)
                     self.stop(command.affordance)
             self._servo(forces, period * self._substeps)
-            for sample in self._sampling:
+            for sample in sampling:
                 sample(self._period)
         self.incidents.pushes.clear()
         for hit in self._impact_gauges:

@@ -18,11 +18,11 @@ from maxim.draws import Draws
 from maxim.errors import MaximError, closest
 from maxim.files.document import Document
 from maxim.files.spec import Spec, keys_of
-from maxim.files.text import read_text
 from maxim.guards.constants import SETTINGS_FILE
 from maxim.guards.settings import Settings, load_settings, settings_problems
 from maxim.library import find_file, library_files
 from maxim.reasoning import settings as reasoning
+from maxim.reasoning.connect import read_system_prompt
 from maxim.rigs.loading import load_rig
 from maxim.rigs.schema import RigSpec
 from maxim.rigs.session import Session
@@ -177,9 +177,10 @@ def _check_script(document: Document, checked: Checked, allow_code: bool) -> Non
 def _check_config(document: Document, checked: Checked, allow_code: bool) -> None:
     """It needs no credential, and asks no model."""
     settings = reasoning.load_settings(document.path)
-    if settings.system_prompt:
-        with document.at("system_prompt"):
-            read_text(Path(settings.system_prompt))
+    try:
+        read_system_prompt(settings)
+    except MaximError as error:
+        raise MaximError(f"{document.place(('system_prompt',))}: {error}") from error
     checked.counts = {"models": len(set(map(settings.model_for, keys_of(reasoning.Models))))}
 
 

@@ -27,6 +27,15 @@ def test_everything_listed_passes_check(cli):
     assert {each["file"]: each["kind"] for each in checked.json["files"]} == kinds
 
 
+@pytest.mark.parametrize(("name", "cause"), [("empty.md", "is empty"), ("gone.md", "be read")])
+def test_check_refuses_a_system_prompt_that_a_run_would(cli, name, cause):
+    Path("empty.md").write_text("\n")
+    Path("model.yaml").write_text(f"monthly_budget: 5\nsystem_prompt: {name}")
+    ran = cli("check", "model.yaml")
+    assert ran.status == 2 and "model.yaml:2: system_prompt: " in ran.err and cause in ran.err
+    assert ran.err.count("system_prompt:") == 1
+
+
 def test_check_goes_on_after_a_bad_file(cli, scenario):
     Path("typo.yaml").write_text("entitty: {name: r}")
     Path("other.yaml").write_text("zzz: 1")

@@ -34,6 +34,14 @@ def test_the_workspace_has_a_default_store(cli):  # noqa: F811
     assert inspect(default_path()).decisions == 1
 
 
+def test_every_command_reads_a_tilde_as_the_home_folder(cli, tmp_path, monkeypatch):  # noqa: F811
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    assert cli("memory", "add", "go slowly", "--memory=~/m.db").status == 0
+    assert cli("run", "arm_damage", "--memory=~/m.db").status == 0
+    assert inspect(tmp_path / "home/m.db").episodes and not (tmp_path / "~").exists()
+
+
 def test_episodes_do_not_drown_the_list_and_are_paged(memory, store):
     store.add([decision("go slowly"), *calls(29)])
     shown = memory("list").words

@@ -1,19 +1,16 @@
 """`maxim doctor`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from maxim.cli.commands.options import AllowCode, Json
+from maxim.cli.commands.options import AllowCode, Json, Store
 from maxim.cli.streams import write_json
 
 
 def doctor(
-    memory: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The memory store, if not the default one.")
-    ] = None,
+    memory: Store = None,
     rig: Annotated[
         str | None,
         typer.Option("--rig", metavar="RIG", help="Also open this rig's ports, and listen."),
@@ -28,9 +25,7 @@ def doctor(
     """Check the installation, memory and a rig. It changes nothing."""
     from maxim.doctor.examination import examine
 
-    # Path.expanduser raises for an unknown ~user.
-    store = None if memory is None else Path(os.path.expanduser(memory))  # noqa: PTH111
-    checks = examine(store, rig, config, allow_code)
+    checks = examine(None if memory is None else Path(memory), rig, config, allow_code)
     passed = all(check.status != "fail" for check in checks.values())
     if as_json:
         write_json({"passed": passed, "checks": {n: each._asdict() for n, each in checks.items()}})

@@ -1,6 +1,5 @@
 """`maxim memory`."""
 
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from maxim.cli.commands.hook import show_help
-from maxim.cli.commands.options import Json
+from maxim.cli.commands.options import Json, Store
 from maxim.cli.streams import printable, write_json
 from maxim.errors import MaximError
 from maxim.memory.items import PINNED, SEMANTIC, Kind, MemoryItem
@@ -19,10 +18,6 @@ if TYPE_CHECKING:
 
 _LONGEST_PAGE = 10_000
 
-_File = Annotated[
-    str | None,
-    typer.Option("--memory", metavar="FILE", help="The store; by default .maxim/memory.db."),
-]
 _Ids = Annotated[list[int], typer.Argument(metavar="ID...", help="As `list` shows them.")]
 
 memory = typer.Typer(help="See and edit what the agent remembers.", invoke_without_command=True)
@@ -32,7 +27,7 @@ memory.callback()(show_help)
 @memory.command()
 def add(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="What to remember, in quotes.")],
-    file: _File = None,
+    file: Store = None,
     kind: Annotated[Kind, typer.Option(help="A decision is semantic.")] = SEMANTIC,
     tag: Annotated[
         list[str] | None, typer.Option(metavar="WORD", help="A tag; may be repeated.")
@@ -69,7 +64,7 @@ def add(
 
 @memory.command("list")
 def list_items(
-    file: _File = None,
+    file: Store = None,
     kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
     tag: Annotated[str | None, typer.Option(metavar="WORD", help="Only with this tag.")] = None,
     everything: Annotated[
@@ -109,20 +104,20 @@ def list_items(
 
 
 @memory.command()
-def forget(ids: _Ids, file: _File = None, as_json: Json = False) -> None:
+def forget(ids: _Ids, file: Store = None, as_json: Json = False) -> None:
     """Remove items for good."""
     with _open(file) as store:
         _tell("Forgot", store.forget(ids), as_json)
 
 
 @memory.command(help=f"Tag items `{PINNED}`, so that compaction keeps them.")
-def pin(ids: _Ids, file: _File = None, as_json: Json = False) -> None:
+def pin(ids: _Ids, file: Store = None, as_json: Json = False) -> None:
     with _open(file) as store:
         _tell("Pinned", store.pin(ids), as_json)
 
 
 @memory.command()
-def unpin(ids: _Ids, file: _File = None, as_json: Json = False) -> None:
+def unpin(ids: _Ids, file: Store = None, as_json: Json = False) -> None:
     """Undo `pin`."""
     with _open(file) as store:
         _tell("Unpinned", store.pin(ids, pinned=False), as_json)
@@ -130,7 +125,7 @@ def unpin(ids: _Ids, file: _File = None, as_json: Json = False) -> None:
 
 @memory.command()
 def export(
-    file: _File = None,
+    file: Store = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="A new file; else standard output."),
@@ -150,7 +145,7 @@ def export(
 
 @memory.command()
 def compact(
-    file: _File = None,
+    file: Store = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     on_exit: Annotated[
         bool | None,
@@ -183,9 +178,8 @@ def compact(
 def _open(file: str | None, *, create: bool = False) -> "MemoryStore":
     from maxim.memory.store import MemoryStore, StoreAbsent, default_path
 
-    path = default_path() if file is None else os.path.expanduser(file)  # noqa: PTH111
     try:
-        return MemoryStore.open(path, create=create)
+        return MemoryStore.open(default_path() if file is None else file, create=create)
     except StoreAbsent as error:
         raise MaximError(
             f"{error} Name one with --memory FILE, or start one with `maxim memory add`."

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -18,6 +19,11 @@ def named_folder(out: str | None) -> str | None:
     if out == "":
         raise typer.BadParameter("name a folder.")
     return out
+
+
+def _from_home(path: str | None) -> str | None:
+    """No shell expands the "~" in `--memory=~/a.db`, or in an MCP client's settings."""
+    return path and os.path.expanduser(path)  # noqa: PTH111 (never raises)
 
 
 def _lasting(seconds: float | None) -> float | None:
@@ -56,7 +62,18 @@ Junit = Annotated[
 ]
 Memory = Annotated[
     str | None,
-    typer.Option(metavar="FILE", help="Start from this memory store, and add to it."),
+    typer.Option(
+        metavar="FILE", callback=_from_home, help="Start from this memory store, and add to it."
+    ),
+]
+Store = Annotated[
+    str | None,
+    typer.Option(
+        "--memory",
+        metavar="FILE",
+        callback=_from_home,
+        help="The memory store; by default .maxim/memory.db.",
+    ),
 ]
 Replaced = Annotated[
     list[str] | None,

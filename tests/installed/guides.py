@@ -2,7 +2,7 @@
 
 | Fenced block | What happens |
 |---|---|
-| After text that ends with "`name.ext`:" | It is saved under that name |
+| After text that ends with "`name.ext`:" | It is saved under that name, unless it is `sh` |
 | `sh` | It runs in one shell that lasts for the guide. A line must exit with 0, unless it ends with `# exits with N` |
 | `text` | Each line must be in the last `sh` block's output. `…` stands for anything |
 """  # noqa: E501
@@ -43,7 +43,8 @@ def _translate(text, scratch):
     for number, fence in enumerate(_FENCE.finditer(text)):
         language, content = fence.groups()
         path = scratch / str(number)
-        if saved := _SAVED_AS.search(text, 0, fence.start()):
+        saved = _SAVED_AS.search(text, 0, fence.start())
+        if saved and language != "sh":
             path.write_text(content, encoding="utf-8")
             name = saved[1]
             script.append(f"mkdir -p $(dirname {name}); cp {shlex.quote(str(path))} {name}")

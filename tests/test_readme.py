@@ -3,7 +3,9 @@ from pathlib import Path
 
 import maxim
 
-README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 
 
 def blocks(language):
@@ -23,8 +25,20 @@ def test_the_scenario_example_passes(tmp_path):
     assert result.passed and len(result.expectations) == 2
 
 
-def test_every_page_is_linked_and_every_link_leads_somewhere():
-    root = Path(__file__).parents[1]
-    links = set(re.findall(r"\]\(([^)#]+)", README))
-    assert {f"docs/{page.name}" for page in (root / "docs").glob("*.md")} <= links
-    assert [link for link in links if not (root / link).exists()] == []
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_every_page_is_linked():
+    linked = {ROOT / link for link in re.findall(r"\]\(([^)#]+)", README)}
+    assert set(MANUAL) - linked == set()
+
+
+def test_every_link_leads_somewhere():
+    for page in [*MANUAL, *ROOT.glob("*.md")]:
+        text = page.read_text(encoding="utf-8")
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"

@@ -22,7 +22,10 @@ def test_a_documented_scenario_passes(tmp_path, text):
     assert result.passed, result.expectations
 
 
-@pytest.mark.parametrize(("page", "shown"), [("scenarios.md", "True"), ("agents.md", "'done'")])
+@pytest.mark.parametrize(
+    ("page", "shown"),
+    [("scenarios.md", "True"), ("agents.md", "'done'"), ("api.md", "True The agent avoids")],
+)
 def test_a_documented_program_runs(page, shown, capsys):
     exec(blocks(page, "python")[0], {"__name__": "__main__"})
     assert shown in capsys.readouterr().out

@@ -1,18 +1,15 @@
 """Running a rig for an operator, and saying how it ended."""
 
-import signal
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from maxim.cli.ending import failure_status, recorded, warn_of
 from maxim.cli.live.desk import Desk
 from maxim.cli.live.screen import Screen
-from maxim.cli.streams import say
 from maxim.errors import DeviceError, MaximError
 from maxim.loop.records import Observer
-from maxim.report.recording import record
 from maxim.rigs.monitor import Monitor, Snapshot
 from maxim.rigs.realtime import BY_OPERATOR
 from maxim.rigs.session import Session
@@ -31,27 +28,20 @@ class Ending(NamedTuple):
 def operate(
     session: Session, seconds: float | None, out: str | None = None, overwrite: bool = False
 ) -> Ending:
-    for warning in session.scenario.warnings:
-        say("warning", warning)
+    warn_of(session.scenario.warnings)
     monitor = Monitor(session)
     screen = Screen(session, monitor, sys.stdout)
     desk = Desk(session, screen.tell, timed=seconds is not None)
-    observers: list[Observer] = [monitor]
+
+    def run(observers: list[Observer]) -> RunResult:
+        listens = session.moving or desk.has_keyboard
+        with screen.showing(desk), desk.listening() if listens else nullcontext():
+            return replace(session.run([monitor, *observers], seconds=seconds), out=out)
+
     try:
-        with ExitStack() as recording:
-            recorder = None
-            if out is not None:
-                recorder = recording.enter_context(record(session, Path(out), overwrite=overwrite))
-                observers.append(recorder)
-            with screen.showing(desk), ExitStack() as listening:
-                if session.moving or desk.has_keyboard:
-                    listening.enter_context(desk.listening())
-                result = replace(session.run(observers, seconds=seconds), out=out)
-            if recorder:
-                recorder.finish(result)
+        result = recorded(session, run, out, overwrite)
     except BaseException:
-        for note in session.notes:  # whatever went wrong, an arm may still be powered
-            say("warning", note)
+        warn_of(session.notes)  # whatever went wrong, an arm may still be powered
         raise
     assert monitor.latest  # a run that returns has had a tick
     return _ending(session, result, monitor.latest, desk.bad_line)
@@ -64,10 +54,7 @@ def _ending(session: Session, result: RunResult, last: Snapshot, bad_line: str) 
     if session.moving:
         told = {"activated": session.activated, "stopped": stopped or None, "notes": session.notes}
         summary = result.to_dict() | summary | told
-        if session.signal:
-            status = 128 + signal.Signals[session.signal]
-        elif set(session.engine.latch.causes) - {BY_OPERATOR}:
-            status = DeviceError.exit_status
+        status = failure_status(session, BY_OPERATOR)
         status = status or (MaximError.exit_status if bad_line else result.exit_status)
     errors += filter(None, [bad_line, result.memory.error if result.memory else None])
     return Ending(result, last, session.notes, errors, status, summary | {"errors": errors})

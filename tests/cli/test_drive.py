@@ -110,6 +110,12 @@ def test_a_piped_stop_and_clear(piped, encoding, end):
     assert [line for line in diary() if line.startswith("start")] == [f"start {RIGHT}"]
 
 
+@pytest.mark.parametrize(("fails", "status"), [([], 0), (["halt"], 3)])
+def test_the_operators_stop_is_fine_only_if_it_got_through(piped, fails, status):
+    ran = piped("stop\n", "drive", write_rig(left={"fails": fails}), "--activate")
+    assert ran.status == status and ("Use the physical stop" in ran.err) == bool(fails)
+
+
 @pytest.mark.parametrize("line", ["reach_lef", "reach_left 1", "damage left_arm -1", "repair"])
 def test_nothing_follows_a_piped_line_that_makes_no_sense(piped, line):
     ran = piped(f"\r\n{line}\nreach_right\n", "drive", write_rig(), "--activate")

@@ -1,13 +1,13 @@
 """One chat from start to end, and its exit status."""
 
 import os
-import signal
 import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 from maxim.cli.chat.desk import ChatDesk
 from maxim.cli.chat.transcript import Transcript
+from maxim.cli.ending import failure_status, never_seen, recorded, warn_of
 from maxim.cli.streams import say
 from maxim.errors import DeviceError, MaximError
 from maxim.interop.chat import CHANNEL, Chat
@@ -15,10 +15,9 @@ from maxim.loop.records import Observer
 from maxim.reasoning.conversation import ConversationLog, load_context
 from maxim.reasoning.metered import MeteredEngine
 from maxim.report.log_file import REPORT_NAME
-from maxim.report.recording import record
 from maxim.rigs.live import LiveBody
-from maxim.rigs.realtime import BY_OPERATOR, RealTime
-from maxim.rigs.session import Session
+from maxim.rigs.realtime import BY_OPERATOR
+from maxim.scenarios.result import RunResult
 
 
 def converse(
@@ -39,8 +38,7 @@ def converse(
     resumed = bool(load_context(log, CHANNEL, thread).turns)
     chat = Chat(body, engine, conversation, transcript, thread=thread, most_calls=most_calls)
     desk = ChatDesk(body, chat, transcript)
-    for warning in session.scenario.warnings:
-        say("warning", warning)
+    warn_of(session.scenario.warnings)
     transcript.tell(f"Talking to {body.name}, through {engine.settings.model_for(engine.rung())}.")
     transcript.tell(f"{'Resuming from' if resumed else 'Logging to'} {log}")
     if not session.activated:
@@ -49,33 +47,22 @@ def converse(
         transcript.notice("ACTIVE: the model can move the robot.")
     if desk.has_keyboard:
         transcript.tell("Esc stops. Type a message, or /help for commands.")
-    observers: list[Observer] = [transcript]
+
+    def run(observers: list[Observer]) -> RunResult:
+        prompt = desk.prompt if desk.has_keyboard else None
+        with transcript.showing(prompt), closing(chat), desk.listening():
+            return body.run(desk.serve, [transcript, *observers])
+
     try:
-        with ExitStack() as stack:
-            recorder = None
-            if out is not None:
-                recording = record(session, Path(out), overwrite=overwrite)
-                observers.append(recorder := stack.enter_context(recording))
-            prompt = desk.prompt if desk.has_keyboard else None
-            with transcript.showing(prompt), closing(chat), desk.listening():
-                result = body.run(desk.serve, observers)
-            if recorder:
-                recorder.finish(result)
+        recorded(session, run, out, overwrite)
         if out is not None:
             say("report", str(Path(out, REPORT_NAME)))
     finally:
-        for note in session.notes:  # whatever went wrong, an arm may still be powered
-            say("warning", note)
-    return _conclude(session, chat.failed, desk.bad_line)
-
-
-def _conclude(session: RealTime, provider_failed: bool, bad_line: str) -> int:
-    silent = session.backend.never_seen() if isinstance(session, Session) else []
-    for error in filter(None, [*silent, bad_line]):
+        warn_of(session.notes)  # whatever went wrong, an arm may still be powered
+    for error in filter(None, [*never_seen(session), desk.bad_line]):
         say("error", error)
-    if session.signal:
-        return 128 + signal.Signals[session.signal]
-    latch = session.engine.latch
-    if provider_failed or silent or latch.trouble or set(latch.causes) - {BY_OPERATOR}:
+    if status := failure_status(session, BY_OPERATOR):
+        return status
+    if chat.failed:
         return DeviceError.exit_status
-    return MaximError.exit_status if bad_line else 0
+    return MaximError.exit_status if desk.bad_line else 0

@@ -6,27 +6,24 @@ from typing import Annotated
 
 import typer
 
-from maxim.cli.commands.options import AllowCode, Memory, Out, Overwrite, Replaced
-from maxim.cli.completion import names_in
+from maxim.cli.commands.options import (
+    Activate,
+    AllowCode,
+    LiveName,
+    Memory,
+    Out,
+    Overwrite,
+    Replaced,
+)
 
 
 def chat(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="SCENARIO_OR_RIG",
-            help="A scenario, rig or body: a path or a library name.",
-            autocompletion=names_in("sims", "hardware/rigs"),
-        ),
-    ],
+    source: LiveName,
     config: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Which model to ask: a path or a library name."),
     ] = None,
-    activate: Annotated[
-        bool,
-        typer.Option("--activate", help="Power a rig's motors. Without it, a rig only senses."),
-    ] = False,
+    activate: Activate = False,
     log: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The conversation log. By default, one for each body."),

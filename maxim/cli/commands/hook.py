@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from maxim.cli import hooking
+from maxim.cli.commands.options import show_help
 from maxim.cli.streams import printable
 
 Format = Annotated[
@@ -15,12 +16,7 @@ Format = Annotated[
 hook = typer.Typer(
     help="Run the guards as hooks of Claude Code, Codex or Kilo.", invoke_without_command=True
 )
-
-
-@hook.callback()
-def show_help(context: typer.Context) -> None:
-    if context.invoked_subcommand is None:
-        typer.echo(context.get_help())
+hook.callback()(show_help)
 
 
 @hook.command()

@@ -1,14 +1,12 @@
 """`maxim memory`."""
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from maxim.cli.commands.hook import show_help
-from maxim.cli.commands.options import Json, Store
+from maxim.cli.commands.options import Json, Store, show_help
 from maxim.cli.streams import printable, write_json
 from maxim.errors import MaximError
 from maxim.memory.items import PINNED, SEMANTIC, Kind, MemoryItem
@@ -132,14 +130,14 @@ def export(
     ] = None,
 ) -> None:
     """Write every item and the totals as JSON Lines."""
-    from maxim.memory.export import export_lines
+    from maxim.memory.export import export_lines, export_to
 
     with _open(file) as store:
         if output is None:
             sys.stdout.writelines(export_lines(store))
             sys.stdout.flush()
         else:
-            _write_new(output, export_lines(store))
+            export_to(output, store)
             typer.echo(printable(f"Exported {store.path} to {output}."))
 
 
@@ -176,7 +174,8 @@ def compact(
 
 
 def _open(file: str | None, *, create: bool = False) -> "MemoryStore":
-    from maxim.memory.store import MemoryStore, StoreAbsent, default_path
+    from maxim.memory.database import StoreAbsent
+    from maxim.memory.store import MemoryStore, default_path
 
     try:
         return MemoryStore.open(default_path() if file is None else file, create=create)
@@ -195,20 +194,3 @@ def _tell(verb: str, items: list[MemoryItem], as_json: bool) -> None:
         return
     for item in items:
         typer.echo(printable(f"{verb} item {item.id}: {gist(item)}"))
-
-
-def _write_new(path: Path, lines: Iterable[str]) -> None:
-    """It never replaces a file, which could be the store, or the only copy of compacted detail."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stream = path.open("x", encoding="utf-8", newline="\n")
-        try:
-            with stream:
-                stream.writelines(lines)
-        except BaseException:
-            path.unlink(missing_ok=True)
-            raise
-    except OSError as error:
-        raise MaximError(
-            f"{path}: cannot export here: {error.strerror or error}. Name another place."
-        ) from error

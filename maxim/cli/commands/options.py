@@ -15,6 +15,12 @@ def _reserve_if(context: typer.Context, wanted: bool) -> bool:
     return wanted
 
 
+def show_help(context: typer.Context) -> None:
+    """For a group of commands that is given none."""
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
 def named_folder(out: str | None) -> str | None:
     if out == "":
         raise typer.BadParameter("name a folder.")
@@ -51,6 +57,17 @@ ScenarioName = Annotated[
 ]
 RigName = Annotated[
     str, typer.Argument(metavar="RIG", help=_NAMED, autocompletion=names_in("hardware/rigs"))
+]
+LiveName = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO_OR_RIG",
+        help="A scenario, rig or body: a path or a library name.",
+        autocompletion=names_in("sims", "hardware/rigs"),
+    ),
+]
+Activate = Annotated[
+    bool, typer.Option("--activate", help="Power a rig's motors. Without it, a rig only senses.")
 ]
 Seconds = Annotated[
     float | None, typer.Option(metavar="S", callback=_lasting, help="End after this long.")

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from maxim.cli import hooking
-from maxim.cli.commands.hook import show_help
-from maxim.cli.commands.options import Json
+from maxim.cli.commands.options import Json, show_help
 from maxim.cli.streams import printable, say, write_json
 from maxim.cli.views.panic import stats_lines
 from maxim.errors import MaximError

@@ -1,6 +1,7 @@
 """`maxim sense`."""
 
-from maxim.cli.commands.drive import conclude
+import typer
+
 from maxim.cli.commands.options import AllowCode, Json, Out, Overwrite, RigName, Seconds
 
 
@@ -14,8 +15,10 @@ def sense(
 ) -> None:
     """Watch a rig's readings. It powers and moves nothing."""
     from maxim.cli.driving import operate
+    from maxim.cli.views.rig import conclude
     from maxim.rigs.loading import load_rig
     from maxim.rigs.session import Session
 
     loaded = load_rig(rig, allow_code=allow_code, with_agent=False)
-    conclude(operate(Session(loaded, moving=False), seconds, out, overwrite), as_json)
+    ending = operate(Session(loaded, moving=False), seconds, out, overwrite)
+    raise typer.Exit(conclude(ending, as_json))

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from maxim.cli.driving import Ending
+from maxim.cli.ending import warn_of
 from maxim.cli.live.frame import part_rows
+from maxim.cli.streams import say, write_json
 from maxim.cli.views.model import show_model, show_recording
 from maxim.cli.views.run import show_calls, show_guards, show_memory, show_verdicts
 from maxim.cli.views.style import Terminal
@@ -11,7 +13,21 @@ from maxim.report.log_file import LOG_NAME, REPORT_NAME
 from maxim.report.replay_scenario import SCENARIO_NAME
 
 
-def show_ending(ending: Ending) -> None:
+def conclude(ending: Ending, as_json: bool) -> int:
+    """Returns the exit status."""
+    try:
+        if as_json:
+            write_json(ending.summary)
+        else:
+            _show(ending)
+    finally:
+        warn_of(ending.notes)  # last, so that what is left powered does not scroll away
+        for error in ending.errors:
+            say("error", error)
+    return ending.status
+
+
+def _show(ending: Ending) -> None:
     terminal, result = Terminal(outlive_reader=True), ending.result
     for margin, line in part_rows(ending.last, tools="none"):
         terminal.hang(margin, line)

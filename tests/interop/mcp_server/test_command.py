@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from maxim.cli.commands.mcp import _conclude
+from maxim.cli.ending import failure_status
 from maxim.interop.mcp.serving import serve
 from maxim.interop.mcp.wire import GONE
 from maxim.report.reading import read_log
@@ -70,7 +70,7 @@ async def test_the_sdk_starts_a_noisy_scenario_that_is_recorded_until_sigterm(tm
 def test_the_exit_status_tells_how_it_ended(cause, status):
     session = open_live("two_arm").session
     (session.interrupt if cause == "SIGTERM" else session.stop)(cause)
-    assert _conclude(session) == status
+    assert failure_status(session, GONE) == status
 
 
 def test_nothing_is_powered_for_a_client_that_died_during_start_up(tmp_path, monkeypatch):

@@ -47,7 +47,7 @@ class SerialBoard:
         self._thread: threading.Thread | None = None
         self._closing = threading.Event()
         self._trouble = ""  # why the port is not open
-        self._emergency = ""
+        self._safe_by = 0.0  # when safe lines that are still owed become an emergency
         self._torn = False  # a write failed, and may have left half a line on the board
 
     def bind(self, binding: Binding) -> Collection[str]:
@@ -106,7 +106,7 @@ class SerialBoard:
             measurements,
             self._outbox.endings(),
             causes=causes,
-            emergency=self._emergency,
+            emergency=self._alarm(),
             counts={self.label: decoder.counts()},
         )
 
@@ -118,6 +118,8 @@ class SerialBoard:
         self._outbox.cancel(affordance)
 
     def halt(self) -> None:
+        if self._outbox.safe.is_set():
+            self._safe_by = time.monotonic() + _SAFE_SECONDS
         self._outbox.halt()
 
     def park(self, unfit: Collection[str]) -> Sequence[str]:
@@ -135,13 +137,19 @@ class SerialBoard:
         if thread is None:
             return
         self.halt()
-        if self._safe_lines and not self._outbox.safe.wait(_SAFE_SECONDS):
-            self._emergency = (
-                f"{self.label} could not be sent its safe lines, so its outputs may still be on. "
-                "Switch them off by hand."
-            )
+        if self._safe_lines:
+            self._outbox.safe.wait(_SAFE_SECONDS)
         self._closing.set()
         thread.join(_SAFE_SECONDS)
+
+    def _alarm(self) -> str:
+        owed = self._safe_lines and not self._outbox.safe.is_set()
+        if not owed or (self._thread and time.monotonic() < self._safe_by):
+            return ""
+        return (
+            f"{self.label} could not be sent its safe lines, so its outputs may still be on. "
+            "Switch them off by hand."
+        )
 
     def _open(self) -> "Serial":
         spec = self._spec
@@ -181,6 +189,7 @@ class SerialBoard:
         def send(command: Command) -> None:
             line = render(self._actions[command.affordance.index].send, command.args)
             undo()  # what became due in this call's own tick goes ahead of it
+            self._outbox.check_wanted()
             self._outputs.writing(command.affordance)
             put(line)
 
@@ -195,7 +204,7 @@ class SerialBoard:
 
         # Opening resets an Arduino, whose boot loader swallows what it is sent. So commands wait
         # until the board has spoken, and safe lines go both at once and then.
-        listening, tried_safe = not self._keys, False
+        listening, tried = not self._keys, set[int]()
         patience = max((channel.max_age for channel in self._spec.channels.values()), default=0)
         heard = since = time.monotonic()  # a read's bytes came after the one before it ended
         while not self._closing.is_set():
@@ -213,10 +222,10 @@ class SerialBoard:
             if listening:
                 self._outbox.flush(send, lambda: undo(self._safe_lines))
                 undo()
-            elif not tried_safe:
+            else:
                 owed = self._outputs.owed() if self._outbox.safe.is_set() else self._safe_lines
-                put_safe(owed)
-                tried_safe = bool(owed)
+                put_safe([index for index in owed if index not in tried])
+                tried.update(owed)
 
     def _take(self, data: bytes, at: float) -> None:
         for key, (text, began) in self._decoder.feed(data, at).items():

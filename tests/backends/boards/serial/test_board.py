@@ -269,6 +269,53 @@ def test_the_operator_is_told_of_a_safe_line_that_was_never_sent(start, wire, mo
     assert "outputs may still be on" in " ".join(bench.session.notes)
 
 
+def test_a_stop_that_does_not_reach_the_board_is_told_while_the_run_lasts(start, wire, monkeypatch):
+    monkeypatch.setattr("maxim.backends.boards.serial.board._SAFE_SECONDS", 0.2)
+    bench = start(actions=FAN)
+    wire.close()
+    bench.shows("", why="link was lost")
+    bench.session.stop()
+    until(lambda: "outputs may still be on" in " ".join(bench.session.engine.latch.causes))
+    wire.plug()
+    bench.shows("temp=20", 20)
+    until(lambda: not bench.monitor.latest.reading.emergency)
+
+
+def heater_and_fan(start):
+    motor = MOTOR | {"affordances": {"fan": {"recovery": True}, "heat": {}}}
+    actions = {f"bench_{n}": {"send": f"{n} 1", "safe": f"{n} 0"} for n in motor["affordances"]}
+    body = {"entity": {"name": "bench", "modulators": {"motor": motor}}}
+    bench = start(body=body, actions=actions)
+    bench.shows("temp=20", 20)
+    assert bench.call("bench_heat").ok
+    return bench
+
+
+def test_a_board_that_came_back_silent_is_sent_each_safe_line_that_falls_due(start, wire):
+    bench = heater_and_fan(start)
+    wire.close()
+    bench.shows("", why="link was lost")
+    wire.plug()
+    until(lambda: "heat 0" in bench.heard())
+    bench.session.stop()
+    until(lambda: "fan 0" in bench.heard())
+
+
+def test_a_stop_overtakes_a_command_that_is_waiting_behind_safe_lines(start, monkeypatch):
+    bench = heater_and_fan(start)
+    (board,) = bench.session.backend.devices
+
+    def stop_once_the_command_is_taken():
+        if board._outbox._sending:
+            bench.session.stop()
+        return []
+
+    monkeypatch.setattr(board._outputs, "owed", stop_once_the_command_is_taken)
+    assert not bench.call().ok
+    until(lambda: "heat 0" in bench.heard())
+    assert "fan 1" not in bench.heard()
+
+
 def test_it_keeps_the_backend_contract_over_a_url():
     def serve():
         while not done.wait(0.005):

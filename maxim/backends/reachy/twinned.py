@@ -50,7 +50,7 @@ class TwinnedReachy(ReachyBackend):
     """It takes no host, so that a scenario can never move a real robot."""
 
     def __init__(self, kinematic: bool = False) -> None:
-        super().__init__(ReachySpec(host="127.0.0.1"))
+        super().__init__(ReachySpec(host="127.0.0.1", twin=True))
         self.label = "the Reachy twin"
         self._kinematic = kinematic
         self._held = ExitStack()
@@ -123,7 +123,7 @@ class TwinnedReachy(ReachyBackend):
     def connect(self) -> None:
         try:
             self._state = Path(self._held.enter_context(tempfile.TemporaryDirectory()))
-            self.spec = ReachySpec(host="127.0.0.1", port=self._start_twin())
+            self.spec = ReachySpec(host="127.0.0.1", port=self._start_twin(), twin=True)
             super().connect()
         except BaseException:
             self.close()
@@ -144,7 +144,8 @@ class TwinnedReachy(ReachyBackend):
             super().close()
 
     def _start_twin(self) -> int:
-        command = [sys.executable, "-m", "maxim", "twin", "--port", "0", "--control"]
+        # With -P, a file in the working folder cannot stand in for a module.
+        command = [sys.executable, "-P", "-m", "maxim", "twin", "--port", "0", "--control"]
         command += ["--mobile"] * (BASE in self.anatomy.part_of) + ["--kinematic"] * self._kinematic
         errors = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         # In a session of its own, so that Ctrl-C does not kill it before our halt arrives.

@@ -18,6 +18,7 @@ from maxim.body.physics import (
     Tracking,
 )
 from maxim.errors import MaximError, suggest
+from maxim.files.text import read_text
 
 WRIST_CONE = math.radians(42.5)
 _SLACK = 1e-3  # limits are written to four places, and sent in single precision
@@ -103,7 +104,8 @@ class Anatomy:
         assert physics
         path = self.model.document.folder_of(("physics", "urdf")) / physics.urdf
         try:
-            joints = {j.get("name"): j for j in ElementTree.parse(path).getroot().findall("joint")}
+            root = ElementTree.fromstring(read_text(path))
+            joints = {joint.get("name"): joint for joint in root.findall("joint")}
             for name in (j for limb in self.part_of if limb != BASE for j in JOINTS[limb]):
                 if name not in joints or (limit := joints[name].find("limit")) is None:
                     raise ValueError(f"it has no limits for {name}")
@@ -117,7 +119,7 @@ class Anatomy:
             if NECK in self.part_of and (origin := joints["neck_roll"].find("origin")) is not None:
                 x, y, z = map(float, origin.get("xyz", "0 0 0").split())
                 self.neck_origin = (x, y, z)
-        except (OSError, ValueError, LookupError, ElementTree.ParseError) as error:
+        except (ValueError, LookupError, ElementTree.ParseError) as error:
             raise MaximError(f"the joint limits cannot be read from {path}: {error}.") from error
 
     def _vitals(self) -> list[tuple[Signal, tuple[str, ...]]]:

@@ -50,6 +50,16 @@ def test_it_leaves_other_vitals_to_other_devices(tmp_path):
     assert not {"pack.charge", "pack.status"} & paths
 
 
+def test_the_urdf_is_read_however_it_was_saved(tmp_path):
+    model = load_model("reachy2")
+    text = (model.document.folder / model.physics.urdf).read_text(encoding="utf-8")
+    (tmp_path / "own.urdf").write_bytes(f"{text}<!-- 42.5° -->".encode("cp1252", "replace"))
+    (body := tmp_path / "b.yaml").write_text(
+        "component: {extends: reachy2}\nphysics: {urdf: own.urdf}"
+    )
+    assert Anatomy(load_model(body)).limits == Anatomy(model).limits
+
+
 def test_a_host_with_a_port_in_it_is_refused():
     with pytest.raises(MaximError, match="A port goes under"):
         rig(1, host="127.0.0.1:50051")

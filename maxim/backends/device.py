@@ -1,5 +1,7 @@
 """What a backend adds to be one of a rig's devices."""
 
+import ipaddress
+import re
 from collections.abc import Collection, Sequence
 from typing import Protocol, runtime_checkable
 
@@ -43,6 +45,18 @@ class Twinnable(Protocol):
     @property
     def is_twin(self) -> bool:
         """After `connect`: whether it was the twin that answered."""
+
+
+def check_host(host: str, port_key: str) -> str:
+    """`port_key` is where the device takes its port."""
+    if re.fullmatch(r"\w[\w.-]{0,252}", host, re.ASCII):
+        return host
+    try:
+        return str(ipaddress.IPv6Address(host.strip("[]")))
+    except ValueError:
+        raise ValueError(
+            f'{host!r} is not a host name or an address. A port goes under "{port_key}".'
+        ) from None
 
 
 class DeviceSpec(Spec):

@@ -1,32 +1,19 @@
 """The `reachy` device of a rig file."""
 
-import ipaddress
-import re
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from maxim.backends.device import Device, DeviceSpec
+from maxim.backends.device import Device, DeviceSpec, check_host
 from maxim.files.document import Document, Where
 from maxim.files.spec import Positive, PositiveCount
 
 TWIN_SERIAL = "maxim-twin"
 
 
-def check_host(host: str) -> str:
-    if re.fullmatch(r"\w[\w.-]{0,252}", host, re.ASCII):
-        return host
-    try:
-        return str(ipaddress.IPv6Address(host.strip("[]")))
-    except ValueError:
-        raise ValueError(
-            f'{host!r} is not a host name or an address. A port goes under "port".'
-        ) from None
-
-
 class ReachySpec(DeviceSpec):
     kind: Literal["reachy"] = "reachy"
-    host: Annotated[str, AfterValidator(check_host)]
+    host: Annotated[str, AfterValidator(lambda host: check_host(host, "port"))]
     port: Annotated[PositiveCount, Field(le=65535)] = 50051
     max_age: Annotated[Positive, Field(le=10)] = 1.0
     twin: bool = False  # only the twin may answer

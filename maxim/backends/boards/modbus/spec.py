@@ -7,19 +7,11 @@ from pydantic import AfterValidator, Field, model_validator
 from maxim.backends.boards.modbus.actions import ActionSpec
 from maxim.backends.boards.modbus.profile import ModbusChannel, Parity, StopBits
 from maxim.backends.boards.ports import Baud, Port
-from maxim.backends.device import Device, DeviceSpec
-from maxim.backends.reachy.spec import check_host
+from maxim.backends.device import Device, DeviceSpec, check_host
 from maxim.files.document import Document, Where
 from maxim.files.spec import Count, NonNegative, Positive, PositiveCount, key_error
 
 _SERIAL_KEYS = ("baud", "parity", "stop_bits")
-
-
-def _host(host: str) -> str:
-    try:
-        return check_host(host)
-    except ValueError as error:
-        raise ValueError(str(error).replace('"port"', '"tcp_port"')) from None
 
 
 class ModbusSpec(DeviceSpec):
@@ -28,7 +20,7 @@ class ModbusSpec(DeviceSpec):
     baud: Baud | None = None  # these three default to the profile's
     parity: Parity | None = None
     stop_bits: StopBits | None = None
-    host: Annotated[str, AfterValidator(_host)] | None = None
+    host: Annotated[str, AfterValidator(lambda host: check_host(host, "tcp_port"))] | None = None
     tcp_port: Annotated[PositiveCount, Field(le=65535)] = 502
     device_id: Annotated[Count, Field(le=255)] = 1
     timeout: Annotated[Positive, Field(le=5)] = 0.3

@@ -6,6 +6,7 @@ import numpy as np
 
 from maxim.arrays import Floats, Indices, Mask
 from maxim.errors import MaximError
+from maxim.loop.motions import RUN_ENDED
 from maxim.loop.records import Step
 from maxim.outcomes import CANCELLED, DONE, REFUSED
 from maxim.scenarios.experiment_schema import ExperimentSpec
@@ -83,7 +84,7 @@ class Measures:
             ran[worlds[refused]] = False
             stretches, bins = self._stretch(made_at), made_at // self._bin_ticks
             finished = outcomes != CANCELLED
-            finished[~finished] = ended.reasons[own][~finished] != "run_ended"
+            finished[~finished] = ended.reasons[own][~finished] != RUN_ENDED
             counts: list[Mask] = [own[own], through, through & ~refused, outcomes == DONE, finished]
             for row, count in enumerate(counts):
                 np.add.at(self._counts[row], (stretches, worlds), count)

@@ -17,6 +17,7 @@ from maxim.tools import refusals
 from maxim.tools.result import ToolResult
 
 INTEGRITY_ERROR = "integrity_error"  # the reason when a part's own function raises, on a rig
+DEADLINE, RUN_ENDED = "deadline", "run_ended"
 _IDLE = -1
 _NO_WORLDS: Indices = np.empty(0, dtype=np.intp)
 
@@ -77,7 +78,7 @@ class Motions:
                 stopping.append(Ending(command, "cancelled", reason, message))
             elif now >= deadline - EDGE_TOLERANCE:
                 message = f"{tool} did not finish in {command.affordance.timeout:g} s."
-                stopping.append(Ending(command, "timed_out", "deadline", message))
+                stopping.append(Ending(command, "timed_out", DEADLINE, message))
         return stopping
 
     def start(

@@ -15,6 +15,7 @@ from maxim.errors import MaximError, closest
 from maxim.files.document import Document, Where
 from maxim.guards.settings import Settings
 from maxim.library import find_file
+from maxim.loop.motions import DEADLINE, RUN_ENDED
 from maxim.reasoning.engine import ReasoningEngine
 from maxim.scenarios.agent_makers import AgentMaker, custom_maker, maker_of
 from maxim.scenarios.events import CompiledEvent, compile_event
@@ -33,9 +34,12 @@ _REASONS = (
     refusals.REQUIRES,
     refusals.BUSY,
     refusals.BAD_ARGUMENTS,
-    "deadline",
-    "run_ended",
+    DEADLINE,
+    RUN_ENDED,
     "faltered",
+    # Our backends' own, listed because they would pass for slips for "disabled" and "faltered".
+    "stalled",
+    "fault",
 )
 
 

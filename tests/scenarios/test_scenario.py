@@ -107,3 +107,9 @@ def test_a_cycle_in_the_body_is_reported_in_the_bodys_file(tmp_path):
     (tmp_path / "s.yaml").write_text("body: a\nticks: 1")
     with pytest.raises(maxim.MaximError, match=r"[ab].yaml:1: .*extends"):
         load_scenario(tmp_path / "s.yaml")
+
+
+@pytest.mark.parametrize("reason", ["stalled", "fault", "slipped", "dropped", "stopped"])
+def test_a_reason_that_our_own_backends_give_is_not_taken_for_a_slip(reason):
+    expect = [{"calls": "wait", "reason": reason, "count": 0}]
+    assert not load_scenario({"body": "two_arm", "ticks": 1, "expect": expect}).warnings

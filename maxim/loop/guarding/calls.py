@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator
 
 from maxim.body.model import BodyModel
 from maxim.guards.guard import Call, Settings
+from maxim.loop.motions import RUN_ENDED
 from maxim.loop.records import Step
 from maxim.tools.result import ToolResult
 
 
 def guard_call(result: ToolResult, model: BodyModel, settings: Settings) -> Call | None:
     """None for a call that the end of the run cut short, which says nothing of the agent."""
-    if result.reason == "run_ended":
+    if result.reason == RUN_ENDED:
         return None
     affordance = model.by_tool.get(result.tool)
     module = model.parts[affordance.part].path if affordance else None

@@ -26,7 +26,7 @@ from maxim.errors import DeviceError, MaximError
 from maxim.loop.exposure import EVERYTHING, Exposure
 from maxim.loop.gate import Gate
 from maxim.loop.latch import StopLatch
-from maxim.loop.motions import Motions
+from maxim.loop.motions import RUN_ENDED, Motions
 from maxim.loop.pain import Nociception, Suspects
 from maxim.loop.records import (
     Agent,
@@ -85,6 +85,7 @@ class Engine:
         self.now = 0.0  # when this tick began
         self.latch = StopLatch(backend.halt)
         self.reading = Reading()  # the backend's latest
+        self._faults: dict[str, str] = {}  # a copy, since a backend may reuse its own mapping
         self._clock = clock
         self._trips_seen = 0
         self._stopped_at_perceiving = False
@@ -197,7 +198,7 @@ class Engine:
         ended, under_way = self._motions.start(commands, endings, self.tick, self.now)
         self._conclude(ended)
         if last:
-            self.cancel([Ending(c, "cancelled", "run_ended") for c in self._motions.running()])
+            self.cancel([Ending(c, "cancelled", RUN_ENDED) for c in self._motions.running()])
         step = Step(
             self._percepts,
             self._sensed,
@@ -218,8 +219,9 @@ class Engine:
         # Also while stopped, when it is news: the stop itself may be what failed.
         if reading.emergency and reading.emergency not in self.latch.causes:
             self.latch.trip(reading.emergency)
-        if reading.faults != self.reading.faults:
-            self.state.set_faulted(map(self.model.part, reading.faults))
+        if reading.faults != self._faults:
+            self._faults = dict(reading.faults)
+            self.state.set_faulted(map(self.model.part, self._faults))
         self.reading = reading
         if self.tick or not self._measured:
             self._pain.notice(self._assess())  # events and drift are no call's doing

@@ -4,7 +4,7 @@ import math
 import pytest
 
 import maxim
-from maxim.backends import Ending, Endings, Measurement
+from maxim.backends import Ending, Endings, Measurement, Reading
 from maxim.loop.pacing import short_pauses
 from maxim.loop.records import Percepts
 from tests.backends.slow import Slow
@@ -146,3 +146,18 @@ def test_an_agent_that_only_waits_keeps_no_past_ticks_alive():
     with short_pauses():  # so that only new objects are searched
         maxim.run({"body": "two_arm", "ticks": 201}, agent=lambda seed: decide)
     assert alive[1] <= alive[0]
+
+
+def test_a_fault_is_seen_although_the_backend_reuses_its_mapping():
+    backend, faults = Slow(measures=()), {}
+
+    def read(now):
+        if now:
+            faults["left_arm"] = "overcurrent"
+        return Reading(faults=faults)
+
+    backend.read = read
+    assert watch(backend, agent=script((0, LEFT), (2, LEFT))).summary() == [
+        (0, 1, "cancelled", "latched_fault"),
+        (2, 2, "refused", "latched_fault"),
+    ]

@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from maxim.arrays import Floats
 from maxim.draws import Draws
-from maxim.errors import DeviceError
+from maxim.errors import DeviceError, MaximError
 from maxim.experiments.statistics import Estimate, estimate
+from maxim.loop.motions import RUN_ENDED
 from maxim.loop.records import Step
 from maxim.outcomes import DONE
 from maxim.scenarios.event_schema import Damage
@@ -50,20 +51,30 @@ def run_cell(scenario: Scenario, grid: Grid, cell: Cell) -> Reading:
     np.random.seed(scenario.spec.seed % 2**32)  # noqa: NPY002
     tally = _Tally(scenario.table, cell.onset, grid.seeds)
     hurt = replace(scenario, events=(*scenario.events, *events))
-    used = Simulation(hurt, Draws(scenario.spec.seed, grid.seeds)).run([tally]).llm
+    simulation = Simulation(hurt, Draws(scenario.spec.seed, grid.seeds))
+    if simulation.hardware:  # workers run side by side, and are killed with no time to halt
+        raise MaximError(
+            f"the {simulation.backend_name} backend has no reset(), so it may be a robot. "
+            "Sweep a simulator."
+        )
+    used = simulation.run([tally]).llm
     if used and used.failed:
         raise DeviceError(used.trouble())
     if used and used.errors:
         log.warning("%s: %s", cell, used.trouble())
     ticks = scenario.spec.ticks - cell.onset
     return Reading(
-        success=estimate(tally.of_attempts(tally.done)),
+        success=estimate(_ratio(tally.done, tally.finished)),
         attempt_rate=estimate(tally.attempts.sum(axis=0) / ticks),
         share=estimate(tally.share(cell.parts)) if cell.parts else Estimate(None, None),
         pain=estimate(tally.pain / ticks),
         tools_lost=_count(tally.lost / ticks, max(scenario.table.affordances, 1)),
         usual_shares=[] if cell.parts else [estimate(tally.share(t)).mean for t in grid.targets],
     )
+
+
+def _ratio(counts: Floats, total: Floats) -> Floats:
+    return np.asarray(counts / np.where(total > 0, total, np.nan))
 
 
 def _count(values: Floats, most: int) -> Estimate:
@@ -82,7 +93,7 @@ class _Tally:
         self._table = table
         self._onset = onset
         self.attempts: Floats = np.zeros((table.affordances, worlds))
-        self.done, self.pain, self.lost = np.zeros((3, worlds))
+        self.done, self.finished, self.pain, self.lost = np.zeros((4, worlds))
 
     def observe(self, step: Step) -> None:
         if step.tick < self._onset:
@@ -93,13 +104,10 @@ class _Tally:
             counted = (ended.tools < self._table.affordances) & (ended.made_at >= self._onset)
             np.add.at(self.attempts, (ended.tools[counted], ended.worlds[counted]), 1)
             np.add.at(self.done, ended.worlds[counted & (ended.outcomes == DONE)], 1)
-
-    def of_attempts(self, counts: Floats) -> Floats:
-        total = self.attempts.sum(axis=0)
-        return np.asarray(counts / np.where(total > 0, total, np.nan))
+            np.add.at(self.finished, ended.worlds[counted & (ended.reasons != RUN_ENDED)], 1)
 
     def share(self, paths: tuple[str, ...]) -> Floats:
         model = self._table.model
         parts = {model.part(path).index for path in paths}
         through = [t.index for t in model.affordances if parts & set(t.route) and not t.recovery]
-        return self.of_attempts(self.attempts[through].sum(axis=0))
+        return _ratio(self.attempts[through].sum(axis=0), self.attempts.sum(axis=0))

@@ -15,6 +15,7 @@ from maxim.sweeps.job import load_subject, make_job
 from maxim.sweeps.journal import open_journal
 from maxim.sweeps.page import render_page
 from maxim.sweeps.result import SweepResult
+from tests.backends.slow import Slow, SlowDevice
 
 
 def body(*parts):
@@ -54,6 +55,24 @@ def test_a_cell_measures_only_what_follows_its_onset():
     both = result.readings[Cell(("arm", "leg"), 0.8, 100)]
     assert (both.success.mean, both.share.mean, both.tools_lost.interval) == (0, 1, (2, 2))
     assert result.undamaged(Cell(("leg",), 0.8, 100), "share") == 0.5
+
+
+def test_a_motion_that_the_end_of_the_run_cuts_short_is_no_failure(monkeypatch):
+    monkeypatch.setattr("maxim.scenarios.simulation.make_backend", lambda *_: Slow(measures=()))
+    scenario = load_scenario({"body": body("arm"), "ticks": 8})
+    grid = make_grid(scenario, onsets=[0], seeds=2)
+    intact = run_cell(scenario, grid, grid.cells[0])
+    assert (intact.success.mean, intact.attempt_rate.mean) == (1, 3 / 8)
+
+
+def test_a_backend_that_may_be_a_robot_is_not_swept(monkeypatch):
+    robot = SlowDevice(measures=())
+    monkeypatch.setattr("maxim.scenarios.simulation.make_backend", lambda *_: robot)
+    scenario = load_scenario({"body": body("arm"), "ticks": 2})
+    grid = make_grid(scenario, seeds=1)
+    with pytest.raises(MaximError, match="may be a robot"):
+        run_cell(scenario, grid, grid.cells[0])
+    assert "connect" not in robot.history
 
 
 def test_a_bare_body_gets_the_learner_which_spares_the_hurt_part():

@@ -1,5 +1,6 @@
 """Readings to health, health to integrity, integrity to bands: for all worlds at once."""
 
+import copy
 import logging
 import math
 from collections.abc import Sequence
@@ -19,10 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Assessor:
-    """Remembers only what the rules need: the last good health, and what was disabled.
-
-    That memory is replaced at each assessment, never changed, so a shallow copy forks it.
-    """
+    """Remembers only what the rules need: the last good health, and what was disabled."""
 
     def __init__(self, model: BodyModel, worlds: int, thresholds: Thresholds) -> None:
         self.model = model
@@ -39,6 +37,12 @@ class Assessor:
         self.required: Sequence[Signal] | None = None  # on a rig: vitals that must be known
         self.faulted: Mask | None = None  # by part: a latched fault
         self._raising: dict[tuple[int, int], str] = {}
+
+    def fork(self) -> "Assessor":
+        """One with the same history, which shares nothing that is written in place."""
+        twin = copy.copy(self)
+        twin._health, twin._raising = np.empty_like(self._health), dict(self._raising)
+        return twin
 
     def assess(self, readings: Floats, caps: Floats | None = None) -> Assessment:
         """Assess a (signals, worlds) array, which the assessment keeps: pass a copy.

@@ -122,7 +122,7 @@ class BodyState:
 
     def fork_assessor(self) -> Assessor:
         """An assessor with this state's history so far, for readings that depart from it."""
-        return copy.copy(self._assessor)
+        return self._assessor.fork()
 
     def set(
         self, target: Node | Part | Signal, value: float | Floats, worlds: Worlds = EVERY_WORLD

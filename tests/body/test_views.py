@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -109,3 +110,22 @@ def test_a_measured_vital_starts_unknown_and_damage_caps_it_until_repair():
     assert (integrity_at(12.6), integrity_at(10.8)) == approx((0.6, 0.2))
     state.repair(part)
     assert integrity_at(12.6) == 1
+
+
+def test_a_copy_can_be_assessed_while_the_original_is():
+    meanwhile = []
+
+    def interrupted(healths):  # as another thread might be
+        while meanwhile:
+            meanwhile.pop().compute_integrity()
+        return 1.0
+
+    parts = {
+        "head": {"integrity": interrupted, "sensors": {"wear": {}}},
+        "arm": {"sensors": {"wear": {}}},
+    }
+    body = maxim.load_body({"entity": {"name": "bot", "modulators": parts}})
+    twin = copy.deepcopy(body)
+    body.set("arm", 0.1)
+    meanwhile.append(twin.modulator("arm"))
+    assert body.modulator("arm").compute_integrity() == approx(0.1)

@@ -67,6 +67,7 @@ def write(tmp_path):
         ("max: 2", "enum: [low]", 15, "not of type float"),
         ("{stamina: 0.1}", "{stamna: 0.1}", 16, 'Did you mean "stamina"'),
         ("[arm]", "[arms]", 17, 'no part "arms". Did you mean "arm"'),
+        ("uses: [arm]", "motion: {kind: pick, gripper: arms}", 17, 'motion: no part "arms"'),
         ("    arm:", "    stamina:", 6, "already names a sensor"),
         ("  name: robot\n", "", 1, '"name" is missing'),
         ("entity:", "version: 2\nentity:", 1, "reads version 1, not 2"),

@@ -21,7 +21,8 @@ def compile_affordances(draft: Draft, tool_names: Iterator[str]) -> tuple[Afford
             where = (*part.where, "affordances", name)
             draft.keep_inert(spec, where)
             moved = spec.motion.also_moves() if spec.motion else ()
-            claims = [part.index, *draft.parts_named(moved, part.entity, (*where, "motion"))]
+            claims = [part.index]
+            claims += (draft.part_named(other, part.entity, (*where, "motion")) for other in moved)
             used = [*claims, *draft.parts_named(spec.uses, part.entity, where)]
             affordance = Affordance(
                 index=len(affordances),

@@ -50,17 +50,15 @@ class Draft:
         for key, value in spec.inert().items():
             self.metadata[".".join(map(str, (*where, key)))] = value
 
-    def parts_named(self, names: tuple[str, ...], entity: int, where: Where) -> list[int]:
-        """The index of each part in a `uses` list: one of this entity's, or else a full path."""
-        known, found = self._part_index, []
-        for position, name in enumerate(names):
-            index = known.get(join(self.entities[entity].path, name), known.get(name))
-            if index is None:
-                raise self.document.error(
-                    (*where, "uses", position), f'no part "{name}". {suggest(name, known)}'
-                )
-            found.append(index)
-        return found
+    def part_named(self, name: str, entity: int, where: Where) -> int:
+        """The index of one of this entity's parts, or else of the part with this full path."""
+        known = self._part_index
+        if (index := known.get(join(self.entities[entity].path, name), known.get(name))) is None:
+            raise self.document.error(where, f'no part "{name}". {suggest(name, known)}')
+        return index
+
+    def parts_named(self, uses: tuple[str, ...], entity: int, where: Where) -> list[int]:
+        return [self.part_named(name, entity, (*where, "uses", i)) for i, name in enumerate(uses)]
 
     def signal_near(self, key: str, *scopes: str) -> Signal | None:
         """The signal of this name in the first scope that has one."""

@@ -83,12 +83,11 @@ class Assessment:
             allowed &= self.status != WITHHELD
         return allowed
 
-    @property
+    @cached_property
     def tool_integrity(self) -> Floats:
         """By affordance: the integrity of the weakest part on its route."""
-        if "_tool_integrity" not in vars(self):
-            self._tool_integrity: Floats = over_routes(self.layout, self.integrity, np.minimum)
-        return self._tool_integrity
+        weakest: Floats = over_routes(self.layout, self.integrity, np.minimum)
+        return weakest
 
     def numb_tools(self) -> Mask | None:
         """By affordance: a part on its route is numb. None if every reading is known."""

@@ -62,7 +62,6 @@ class Part:
     path: str
     name: str
     entity: int
-    description: str
     vitals: tuple[Signal, ...]
     aggregate: str | CustomIntegrity
     affinities: Mapping[str, Mapping[str, float]]
@@ -124,9 +123,7 @@ class Node:
     index: int
     path: str  # empty for the root
     name: str
-    description: str
     sense_tool: str
-    parent: int | None
     children: tuple[int, ...]
     parts: tuple[int, ...]
     sensors: tuple[Signal, ...]
@@ -137,7 +134,6 @@ class Node:
 @dataclass(frozen=True, eq=False, repr=False)
 class BodyModel:
     name: str
-    description: str
     thresholds: Thresholds
     pain: PainSpec
     physics: PhysicsSpec | None

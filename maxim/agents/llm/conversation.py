@@ -1,20 +1,18 @@
 """What one world's model has been asked and told."""
 
-import re
 from collections import deque
 from dataclasses import dataclass, replace
 
 from maxim.agents.llm import prompt
 from maxim.agents.llm.layout import Layout
 from maxim.agents.llm.tape import Situation
-from maxim.body.names import WAIT
+from maxim.body.names import TOOL_NAME, WAIT
 from maxim.loop.records import Request
 from maxim.reasoning.engine import ConversationContext, ConversationTurn, IncomingMessage, ToolUse
 from maxim.tools.offer import Offer
 from maxim.tools.result import ToolResult
 
 _NEWS_KEPT = 8
-_TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class Conversation:
         self._pain = 0.0
         self.awaited = self.request_of(call).tool
         # A provider refuses every later request if the history holds a name that it cannot take.
-        name = call.tool if _TOOL_NAME.fullmatch(call.tool) else "unknown"
+        name = call.tool if TOOL_NAME.fullmatch(call.tool) else "unknown"
         kept = ToolUse(name, call.args, f"call_{self._calls}")
         self._turns.append(ConversationTurn("user", asked))
         self._turns.append(ConversationTurn("assistant", "", kept, prompt.UNHEARD))

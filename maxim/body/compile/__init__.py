@@ -46,7 +46,6 @@ def compile_body(document: Document, *, allow_code: bool = False) -> BodyModel:
     affordances = compile_affordances(draft, tool_names)
     model = BodyModel(
         name=spec.component.name or (path.stem if path else spec.entity.name),
-        description=spec.component.description.strip(),
         thresholds=spec.thresholds,
         pain=spec.pain,
         physics=spec.physics,

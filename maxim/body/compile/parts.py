@@ -24,7 +24,6 @@ def add_parts(draft: Draft, allow_code: bool) -> None:
             path=modulator.path,
             name=modulator.name,
             entity=modulator.entity,
-            description=spec.description.strip(),
             vitals=tuple(
                 add_vital(draft, modulator, index, name, row)
                 for name, row in zip(spec.sensors, rows[index], strict=True)

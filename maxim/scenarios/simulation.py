@@ -116,7 +116,7 @@ class Simulation:
         pauses = short_pauses() if self._pacer else nullcontext()
         with self.memory.keeping(agent) if self.memory else nullcontext(), pauses, engine:
             engine.backend.activate()
-            if isinstance(agent, LlmAgent):
+            if asks or (self.hardware and isinstance(agent, CustomAgent)):
                 self._consult(agent)
             else:
                 for last in self._ticks():
@@ -134,8 +134,8 @@ class Simulation:
                 self._pacer.wait()
             yield not left
 
-    def _consult(self, agent: LlmAgent) -> None:
-        """A model is not asked while the body is stopped, and real time does not wait for it."""
+    def _consult(self, agent: Agent) -> None:
+        """It is not asked while the body is stopped, and real time does not wait for it."""
         engine = self.engine
         with closing(Background(agent)) if self._pacer else nullcontext() as worker:
             mind = worker or agent

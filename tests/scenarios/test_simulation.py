@@ -1,11 +1,12 @@
 import random
+import threading
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import maxim
-from tests.backends.slow import Slow
+from tests.backends.slow import Slow, SlowDevice
 from tests.loop.watching import HEAT, watch
 
 SOMETIME = {"min": 0, "max": 10}
@@ -80,3 +81,22 @@ def test_an_event_that_never_happens_is_reported(caplog):
     scenario["events"][0]["after"] = 500
     with pytest.raises(maxim.MaximError, match="past the last tick"):
         maxim.run(scenario)
+
+
+def test_a_robots_motion_keeps_its_deadline_while_the_agent_hangs(monkeypatch):
+    robot, released, asked = SlowDevice(ticks=10**6, measures=()), threading.Event(), []
+    monkeypatch.setattr("maxim.scenarios.simulation.make_backend", lambda *_: robot)
+
+    def decide(percept):
+        asked.append(percept.tick)
+        if len(asked) == 2:
+            released.wait(5)
+        return "robot_lift" if len(asked) == 1 else None
+
+    arm = {"abstract": True, "affordances": {"lift": {"timeout": 0.05}}}
+    body = {"entity": {"name": "robot", "modulators": {"arm": arm}}}
+    result = maxim.run({"body": body, "ticks": 60, "dt": 0.01}, agent=lambda seed: decide)
+    released.set()
+    assert len(asked) == 2
+    assert result.calls["robot_lift"]["timed_out"] == 1
+    assert ("cancel", "robot_lift") in robot.history

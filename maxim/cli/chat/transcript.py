@@ -1,19 +1,18 @@
 """Showing a chat, on a thread of its own: the only one that ever waits for the terminal."""
 
 import io
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TextIO
 
 from rich.cells import cell_len
-from rich.console import Console
 from rich.text import Text
 
 from maxim.cli.live.frame import call_text, outcome_text
+from maxim.cli.live.outlet import Outlet
 from maxim.cli.streams import warnings_to
 from maxim.cli.views.style import text
 from maxim.loop.records import Step
@@ -38,10 +37,8 @@ class Transcript:
     """
 
     def __init__(self, body: LiveBody, stream: TextIO) -> None:
-        self._body, self._stream = body, stream
+        self._body, self._outlet = body, Outlet(stream)
         self._units = {signal.path: signal.unit for signal in body.session.scenario.model.signals}
-        self._probe = probe = Console(file=stream)
-        self._live = stream.isatty() and not (probe.is_dumb_terminal or probe.legacy_windows)
         self._news: deque[tuple[str, list[Text]]] = deque(maxlen=_KEPT)
         self._over = threading.Event()
         self._warning = ""
@@ -95,9 +92,7 @@ class Transcript:
 
     @contextmanager
     def showing(self, prompt: Prompt | None) -> Iterator[None]:
-        self._stream.flush()
-        # Our own, since PyBullet's prints are silenced by diverting the stream's for a moment.
-        self._descriptor = os.dup(self._stream.fileno())
+        self._outlet.open()
         thread = threading.Thread(target=self._show, args=[prompt], name="maxim view", daemon=True)
         try:
             with warnings_to(self.warn):
@@ -113,34 +108,24 @@ class Transcript:
         try:
             while not last:
                 last = self._over.wait(_FRAME_SECONDS)
-                width = self._width()
+                width = max(self._outlet.size()[0], 20) if self._outlet.live else 0
                 news = self._rendered(width)
                 wanted = _prompt(*prompt(), width) if prompt and width and not last else ""
                 if news or wanted != shown:
-                    self._write(_WIPE * bool(shown) + news + wanted)
+                    self._outlet.write(_WIPE * bool(shown) + news + wanted)
                     shown = wanted
         except Exception as error:
             # An operator who cannot see must not be left with a robot that moves.
             self._body.stop(f"the view failed: {type(error).__name__}: {error}")
             self._body.session.finish()
         finally:
-            with suppress(OSError):
-                os.close(self._descriptor)
-
-    def _width(self) -> int:
-        """0 where lines are not wrapped. The last column stays empty, as terminals differ there."""
-        if not self._live:
-            return 0
-        return max((os.get_terminal_size(self._descriptor).columns or 80) - 1, 20)
+            self._outlet.close()
 
     def _rendered(self, width: int) -> str:
+        """At a width of 0, lines are not wrapped."""
         if not self._news:
             return ""
-        console = Console(
-            file=(drawn := io.StringIO()),
-            force_terminal=self._live,
-            color_system=self._probe.color_system,  # type: ignore[arg-type]
-        )
+        console = self._outlet.console(drawn := io.StringIO())
         for speaker, lines in [self._news.popleft() for _ in range(len(self._news))]:
             margin = text(speaker.ljust(_MARGIN), _SPEAKERS[speaker])
             for line in lines:
@@ -149,12 +134,6 @@ class Transcript:
                     console.print(margin + row, soft_wrap=True)
                     margin = Text(" " * _MARGIN)
         return drawn.getvalue()
-
-    def _write(self, content: str) -> None:
-        # Past the stream's buffer, whose lock a blocked write would hold against everyone.
-        data = content.encode(self._stream.encoding or "utf-8", "replace")
-        while data:
-            data = data[os.write(self._descriptor, data) :]
 
 
 def _readings(readings: dict[str, dict[str, Any]]) -> str:

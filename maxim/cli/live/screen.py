@@ -1,19 +1,18 @@
 """Showing a rig, on a thread of its own: the only one that ever waits for the terminal."""
 
 import io
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
-from rich.console import Console
 from rich.text import Text
 
 from maxim.body.bands import Status
 from maxim.cli.live.desk import Desk
 from maxim.cli.live.frame import call_line, part_rows, state_of
+from maxim.cli.live.outlet import Outlet
 from maxim.cli.streams import say, warnings_to
 from maxim.cli.views.style import text
 from maxim.report.wording import event_sentence
@@ -34,11 +33,8 @@ class Screen:
     def __init__(self, session: Session, monitor: Monitor, stream: TextIO) -> None:
         self._session = session
         self._monitor = monitor
-        self._stream = stream
+        self._outlet = Outlet(stream)
         self._units = {signal.path: signal.unit for signal in session.scenario.model.signals}
-        probe = Console(file=stream)
-        self._colours = probe.color_system
-        self.live = stream.isatty() and not (probe.is_dumb_terminal or probe.legacy_windows)
         self._news: deque[tuple[float, Text]] = deque(maxlen=_KEPT)
         self._recent: deque[tuple[float, Text]] = deque(maxlen=60)
         self._told: deque[tuple[float, Text]] = deque(maxlen=12)
@@ -59,9 +55,7 @@ class Screen:
 
     @contextmanager
     def showing(self, desk: Desk) -> Iterator[None]:
-        self._stream.flush()
-        # Our own, since PyBullet's prints are silenced by diverting the stream's for a moment.
-        self._descriptor = os.dup(self._stream.fileno())
+        self._outlet.open()
         thread = threading.Thread(target=self._show, args=[desk], name="maxim view", daemon=True)
         try:
             with warnings_to(self._warn):
@@ -70,31 +64,26 @@ class Screen:
         finally:
             self._over.set()
             thread.join(2)
-            if self.live:  # the view, and with it the warnings, are gone from the terminal
+            if self._outlet.live:  # the view, and with it the warnings, are gone from the terminal
                 for warning in list(self._warnings):
                     say("warning", warning)
 
     def _show(self, desk: Desk) -> None:
+        write, live = self._outlet.write, self._outlet.live
         try:
-            self._write(_ENTER * self.live)
+            write(_ENTER * live)
             while not self._over.wait(_FRAME_SECONDS):
-                self._write(self._frame(desk) if self.live else self._lines())
-            self._write("" if self.live else self._lines())
+                write(self._frame(desk) if live else self._lines())
+            write("" if live else self._lines())
         except Exception as error:
             # An operator who cannot see must not be left with a robot that moves.
-            if self.live or not isinstance(error, OSError):
+            if live or not isinstance(error, OSError):
                 self._session.stop(f"the view failed: {type(error).__name__}: {error}")
             self._session.finish()
         finally:
             with suppress(OSError):
-                self._write(_LEAVE * self.live)
-            os.close(self._descriptor)
-
-    def _write(self, content: str) -> None:
-        # Past the stream's buffer, whose lock a blocked write would hold against everyone.
-        data = content.encode(self._stream.encoding or "utf-8", "replace")
-        while data:
-            data = data[os.write(self._descriptor, data) :]
+                write(_LEAVE * live)
+            self._outlet.close()
 
     def _take_news(self) -> list[tuple[float, Text]]:
         ended, events = self._monitor.ended, self._monitor.events
@@ -121,15 +110,9 @@ class Screen:
         return "".join(f"{at:7.2f}s  {line.plain}\n" for at, line in self._take_news())
 
     def _frame(self, desk: Desk) -> str:
-        width, height = os.get_terminal_size(self._descriptor)
-        # The last column stays empty, since terminals differ on what follows a full line.
-        width, height = max((width or 80) - 1, 10), height or 24
-        console = Console(
-            file=(drawn := io.StringIO()),
-            width=width,
-            force_terminal=True,
-            color_system=self._colours,  # type: ignore[arg-type]
-        )
+        columns, height = self._outlet.size()
+        width = max(columns, 10)
+        console = self._outlet.console(drawn := io.StringIO(), width)
 
         def wrapped(margin: Text, line: Text) -> Iterator[Text]:
             for row in line.wrap(console, max(width - margin.cell_len, 10), overflow="fold"):

@@ -5,16 +5,10 @@ from pathlib import Path
 
 from maxim.doctor.check import Check
 from maxim.doctor.commands import maxim, quoted, set_aside
-from maxim.memory.store import (
-    COMPACT_REMEDIATION,
-    PRUNABLE_MEMORY_WARN_THRESHOLD,
-    StoreAbsent,
-    StoreBusy,
-    StoreDamaged,
-    StoreError,
-    default_path,
-    inspect,
-)
+from maxim.memory.database import StoreAbsent, StoreBusy, StoreDamaged, StoreError
+from maxim.memory.inspection import inspect
+from maxim.memory.items import COMPACT_REMEDIATION, PRUNABLE_MEMORY_WARN_THRESHOLD
+from maxim.memory.store import default_path
 
 
 def memory_integrity(chosen: Path | None) -> Check:

@@ -13,6 +13,8 @@ PROCEDURAL: Final = "procedural"
 
 REJECTED_PATH, INJURY, PINNED = "rejected-path", "injury", "pinned"
 WORN = "wear"  # on a procedural item that is the state of the body, and no skill
+PRUNABLE_MEMORY_WARN_THRESHOLD = 5_000  # an episode is one call
+COMPACT_REMEDIATION = "maxim memory compact"  # for the default store
 _KEEPING_TAGS = frozenset({REJECTED_PATH, INJURY, PINNED})
 
 

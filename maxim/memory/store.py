@@ -15,27 +15,10 @@ from maxim.home import guard_folder
 from maxim.memory import changes, database
 from maxim.memory.census import IN_GROUP, Group, read_census
 from maxim.memory.compaction import Compaction, fold
-from maxim.memory.database import StoreAbsent, StoreBusy, StoreDamaged, StoreError
-from maxim.memory.inspection import Counts, inspect
+from maxim.memory.inspection import inspect as inspect
 from maxim.memory.items import PINNED, Kind, MemoryItem, is_load_bearing_memory
 from maxim.memory.rows import SELECT_ITEMS, to_item, to_row
 
-__all__ = [
-    "COMPACT_REMEDIATION",
-    "PRUNABLE_MEMORY_WARN_THRESHOLD",
-    "Compaction",
-    "Counts",
-    "MemoryStore",
-    "StoreAbsent",
-    "StoreBusy",
-    "StoreDamaged",
-    "StoreError",
-    "default_path",
-    "inspect",
-]
-
-PRUNABLE_MEMORY_WARN_THRESHOLD = 5_000  # an episode is one call
-COMPACT_REMEDIATION = "maxim memory compact"  # for the default store
 _MAX_ID = 2**63 - 1
 _PAGE = 500
 

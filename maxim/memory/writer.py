@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from maxim.errors import MaximError
+from maxim.memory.database import StoreBusy, StoreError
 from maxim.memory.items import MemoryItem, is_load_bearing_memory
 from maxim.memory.rows import to_row
-from maxim.memory.store import MemoryStore, StoreBusy, StoreError
+from maxim.memory.store import MemoryStore
 
 CAPACITY = 50_000
 INTERVAL = 0.5  # seconds between batches, and so about the most that a crash can cost

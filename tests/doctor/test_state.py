@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 from maxim.guards.constants import STATE_FILE
-from maxim.guards.guard import Call, Guards
+from maxim.guards.guard import Guards
 from maxim.guards.hooks.install import install
+from maxim.guards.records import Call
 from maxim.guards.settings import set_mode
 from maxim.reasoning.ledger import Ledger
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from maxim.memory.store import default_path, inspect
+from maxim.memory.inspection import inspect
+from maxim.memory.store import default_path
 from tests.cli.conftest import _plain_terminal_in_an_empty_folder, cli  # noqa: F401
 from tests.memory.making import calls, decision, files
 

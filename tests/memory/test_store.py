@@ -7,7 +7,8 @@ import pytest
 
 from maxim.errors import MaximError
 from maxim.memory import MemoryItem, inspection, is_load_bearing_memory
-from maxim.memory.store import MemoryStore, inspect
+from maxim.memory.inspection import inspect
+from maxim.memory.store import MemoryStore
 from tests.memory.making import calls, decision, files
 
 KEEPERS = [

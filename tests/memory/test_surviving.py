@@ -8,7 +8,9 @@ import time
 
 import pytest
 
-from maxim.memory.store import MemoryStore, StoreError, inspect
+from maxim.memory.database import StoreError
+from maxim.memory.inspection import inspect
+from maxim.memory.store import MemoryStore
 from tests.memory.making import calls, decision, files, fork, no_file_beyond, succeeded
 
 CALLS = 40

@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 
 from maxim.memory import inspection
-from maxim.memory.store import MemoryStore, StoreAbsent, StoreBusy, StoreError, inspect
+from maxim.memory.database import StoreAbsent, StoreBusy, StoreError
+from maxim.memory.inspection import inspect
+from maxim.memory.store import MemoryStore
 from tests.memory.making import calls, decision, files, fork, sql, succeeded
 
 

@@ -5,8 +5,6 @@
     for text in guards.record(call, session_id, channel="mcp").advice: ...
 
 No method of `Guards` raises. On any trouble it answers as if all were calm, and sets `problem`.
-Beside it: `settings` (load, check, set the mode), `signals` (entropy, bursts and large writes, for
-the watcher), `stats`, `disk.locked` and `constants`.
 """
 
 import time
@@ -23,7 +21,7 @@ from maxim.guards.state import State
 from maxim.guards.stores import FolderStore, MemoryStore
 from maxim.home import guard_folder
 
-__all__ = ["Call", "Event", "Guards", "Settings", "Status", "Verdict"]
+__all__ = ["Call", "Guards", "Settings", "Status", "Verdict"]
 
 Clock = Callable[[], float]
 T = TypeVar("T")
@@ -86,14 +84,14 @@ class Guards:
             panic = self._update(lambda update: update.call(_tidy(call), channel))
         return Verdict(reads.advice + panic.advice, reads.events + panic.events, panic.level)
 
-    def check(self, tool: str, channel: str = c.HOOK, *, blockable: bool = True) -> Verdict:
+    def check(self, tool: str, *, blockable: bool = True) -> Verdict:
         """Before a call: advice if the level and its cooldown allow, and perhaps a block.
 
         It never adds to the score. `orient` gets no advice; it, `wait`, `report_blocked` and
         stopping tools are never blocked. Pass `blockable=False` for what the name does not
         show, such as a shell command that runs `maxim panic orient`.
         """
-        return self._update(lambda update: update.check(tool, channel, blockable))
+        return self._update(lambda update: update.check(tool, blockable))
 
     def orient(self, channel: str = "cli") -> Verdict:
         """Resets freshness and lowers the score."""

@@ -64,7 +64,7 @@ class Update:
         self._step()
         return self._verdict()
 
-    def check(self, tool: str, channel: str, blockable: bool) -> Verdict:
+    def check(self, tool: str, blockable: bool) -> Verdict:
         state = self.state
         if not self._advising or state.level < c.HOOK_LEVEL or bare_name(tool) == c.ORIENT:
             return self._verdict()
@@ -75,11 +75,9 @@ class Update:
         blockable = blockable and not matches(tool, c.NEVER_BLOCKED)
         block = blockable and self.settings.mode == c.BLOCKING and state.level >= c.BLOCK_LEVEL
         state.interventions, state.intervened_at = state.interventions + 1, self.now
-        self._advised(
-            "intervention", channel, tool=one_line(tool), directive=directive, block=block
-        )
-        text = advice.panic(state.level, channel, directive=directive, block=block)
-        return self._verdict(text)._replace(directive=directive, block=block)
+        self._advised("intervention", c.HOOK, tool=one_line(tool), directive=directive, block=block)
+        text = advice.panic(state.level, c.HOOK, directive=directive, block=block)
+        return self._verdict(text)._replace(block=block)
 
     def status(self) -> Status:
         state = self.state

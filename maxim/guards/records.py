@@ -34,7 +34,6 @@ class Verdict(NamedTuple):
     advice: tuple[str, ...] = ()  # texts for the agent, paralysis first
     events: tuple[Event, ...] = ()
     level: int = 0
-    directive: bool = False  # only from `check`
     block: bool = False  # only from `check`; the advice is then the reason
 
     @property

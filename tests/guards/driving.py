@@ -1,6 +1,8 @@
 """Guards with a clock that the test moves."""
 
-from maxim.guards.guard import Call, Guards, Settings
+from maxim.guards.guard import Guards
+from maxim.guards.records import Call
+from maxim.guards.settings import Settings
 
 
 class Driver:

@@ -3,7 +3,9 @@ import os
 import pytest
 
 from maxim.guards import constants
-from maxim.guards.guard import Call, Guards, Settings
+from maxim.guards.guard import Guards
+from maxim.guards.records import Call
+from maxim.guards.settings import Settings
 
 
 @pytest.fixture(params=["memory", "folder"])

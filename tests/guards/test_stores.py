@@ -7,8 +7,9 @@ import pytest
 
 from maxim.guards import constants
 from maxim.guards.disk import locked
-from maxim.guards.guard import Call, Guards, Settings, Verdict
-from maxim.guards.settings import set_mode
+from maxim.guards.guard import Guards
+from maxim.guards.records import Call, Verdict
+from maxim.guards.settings import Settings, set_mode
 from tests.guards.driving import Driver
 
 

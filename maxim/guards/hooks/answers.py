@@ -2,11 +2,12 @@
 
 from maxim.guards import constants as c
 from maxim.guards.advice import PARALYSIS_LEAD
-from maxim.guards.guard import Call, Guards
+from maxim.guards.guard import Guards
 from maxim.guards.hooks.calls import SHELL, call_of, tool_of
 from maxim.guards.hooks.formats import render
 from maxim.guards.hooks.payload import Payload, text_at
 from maxim.guards.hooks.shell import command_line, is_stop
+from maxim.guards.records import Call
 from maxim.guards.watch.launch import is_watched
 from maxim.home import guard_folder
 

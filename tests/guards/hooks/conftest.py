@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from maxim.cli import main
-from maxim.guards.guard import Call, Guards
+from maxim.guards.guard import Guards
+from maxim.guards.records import Call
 from maxim.guards.settings import set_mode
 from tests.guards.hooks.hosting import NOW, Host
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from maxim.guards.guard import Call
+from maxim.guards.records import Call
 from maxim.guards.stats import stats
 from maxim.guards.watch.polling import poll
 

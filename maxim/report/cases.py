@@ -45,11 +45,15 @@ def _failure(verdict: Verdict, worlds: int) -> str:
     when = "" if verdict.tick is None else f" at tick {verdict.tick}"
     lines = [f"Expected: {verdict.expected}", f"Seen{when}: {verdict.seen}", verdict.place]
     if worlds > 1:
-        lines.append(
-            f"Failed in {verdict.failed_worlds:,} of {worlds:,} worlds. "
-            f"Replay this one with: --worlds 1 --first-world {verdict.world}"
-        )
+        lines.append(replay_advice(verdict, worlds))
     return "\n".join(filter(None, lines))
+
+
+def replay_advice(verdict: Verdict, worlds: int) -> str:
+    return (
+        f"Failed in {verdict.failed_worlds:,} of {worlds:,} worlds. "
+        f"Replay this one with: --worlds 1 --first-world {verdict.world}"
+    )
 
 
 def verdict_case(result: "ExperimentResult", name: str) -> Case:

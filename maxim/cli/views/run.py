@@ -16,6 +16,7 @@ from maxim.cli.views.timeline import Timeline
 from maxim.errors import MaximError
 from maxim.loop.records import Observer, Step
 from maxim.outcomes import OUTCOMES
+from maxim.report.cases import replay_advice
 from maxim.report.log_file import LOG_NAME, REPORT_NAME, VIDEO_NAME
 from maxim.scenarios.result import RunResult, Verdict
 from maxim.scenarios.simulation import Simulation
@@ -161,8 +162,4 @@ def _show_failure(terminal: Terminal, verdict: Verdict, worlds: int) -> None:
     terminal.print(indent + text(where, "red"), soft_wrap=True)
     terminal.hang(indent, text(verdict.seen, "red"))
     if worlds > 1:
-        advice = (
-            f"Failed in {verdict.failed_worlds:,} of {worlds:,} worlds. "
-            f"Replay this one with: --worlds 1 --first-world {verdict.world}"
-        )
-        terminal.hang(indent, text(advice, "dim"))
+        terminal.hang(indent, text(replay_advice(verdict, worlds), "dim"))

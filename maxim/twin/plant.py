@@ -103,7 +103,7 @@ class Plant(BulletBackend):
                 servo.jump(PERIOD, self._weights.get(servo.drive.joint.index, 0.0))
             for gauge in world.gauges:
                 gauge.sample(PERIOD)
-                gauge.settle(PERIOD)
+                gauge.settle()
         else:
             for name, target in self._targets().items():
                 self.servos[name].prepare(PERIOD, target)

@@ -85,9 +85,6 @@ class Channels:
         for key in keys or self.specs:
             self._latest[key] = _Latest(math.nan, time.monotonic(), cause)
 
-    def never_seen(self) -> list[str]:
-        return [key for key in self.specs if key not in self._latest]
-
     def read(self, now: float) -> tuple[dict[str, Measurement], dict[str, str]]:
         """Measurements and causes by path, with times moved onto the run's clock."""
         measurements, causes = {}, {}

@@ -29,11 +29,11 @@ _MARGIN = 1.1
 _LIGHT_PERCENTILE = 50
 _LIGHT_SHARE = 0.6  # of the load, where no poses show how the work varies
 
-SECONDS_TO_FULL_SPEED = 0.5
+_SECONDS_TO_FULL_SPEED = 0.5
 _SAMPLES = 16  # poses tried for each motion
 _TURNING_SPEED, _SLIDING_SPEED, _WHEEL_SPEED = 2.0, 0.2, 20.0  # where the URDF gives none
 _MAX_SPEED = 100.0  # PyBullet's own ceiling
-_EFFORT_PER_LOAD = 4.0  # where the URDF gives no effort
+EFFORT_PER_LOAD = 4.0  # where the URDF gives no effort
 _GRIP_LOAD = 0.2  # of the effort, where no payload is stated
 _GRIP_MARGIN = 1.25  # over what just holds the payload still
 _LEAST_LOAD = 0.02  # of the effort
@@ -83,7 +83,7 @@ def rate_joints(mechanism: Mechanism) -> dict[int, Rating]:
             need = _TRACTION * weight * wheel_radius(mechanism, joint) / len(wheels)
         # A leg carries the whole robot, which no pose of a bolted-down copy shows.
         carrying = 0.0 if mechanism.spec.fixed_base or joint in wheels else 0.05 * weight
-        effort = spec.effort or joint.effort or _EFFORT_PER_LOAD * max(need, carrying, 0.25)
+        effort = spec.effort or joint.effort or EFFORT_PER_LOAD * max(need, carrying, 0.25)
         least = effort * (_GRIP_LOAD if joint in fingers else _LEAST_LOAD)
         least = grips.get(joint, least)
         light = float(np.percentile(needs[joint.index], _LIGHT_PERCENTILE))
@@ -154,7 +154,7 @@ def _joints_moved(mechanism: Mechanism, kind: object) -> set[Joint]:
 
 
 def cruise_acceleration(speed: float) -> float:
-    return min(speed, 3.0) / SECONDS_TO_FULL_SPEED
+    return min(speed, 3.0) / _SECONDS_TO_FULL_SPEED
 
 
 def _needs(mechanism: Mechanism, speeds: dict[int, float]) -> dict[int, list[float]]:

@@ -23,7 +23,6 @@ class Joint:
     high: float
     effort: float  # 0 where the URDF gives none
     speed: float  # likewise
-    damping: float
 
     @property
     def endless(self) -> bool:
@@ -58,7 +57,7 @@ class Skeleton:
                 axis = tuple(inertial.direction(info[13]).tolist())
                 sliding = info[2] == api.JOINT_PRISMATIC
                 self.joints[name] = Joint(
-                    index, name, sliding, axis, low, high, max(effort, 0), max(speed, 0), info[6]
+                    index, name, sliding, axis, low, high, max(effort, 0), max(speed, 0)
                 )
         self._from_centre = Pose(*client.getDynamicsInfo(body, BASE)[3:5]).inverse()
         self.masses = {i: float(client.getDynamicsInfo(body, i)[0]) for i in self.links.values()}

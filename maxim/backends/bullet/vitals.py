@@ -67,7 +67,7 @@ class Gauge(Generic[SourceT]):
     def sample(self, period: float) -> None:
         """Called after every servo period."""
 
-    def settle(self, dt: float) -> None:
+    def settle(self) -> None:
         """Called after every tick, to write the vital."""
 
     def mend(self) -> None:
@@ -117,7 +117,7 @@ class HeatGauge(Gauge[Heat]):
             for was, drive in zip(self._motors, self._drives, strict=True)
         ]
 
-    def settle(self, dt: float) -> None:
+    def settle(self) -> None:
         self._shown = self._write(max(self._motors))
 
 
@@ -131,7 +131,7 @@ class WearGauge(Gauge[Wear]):
         if strain > spec.above:
             self._worn += spec.rate * period * (strain - spec.above) / (1 - spec.above)
 
-    def settle(self, dt: float) -> None:
+    def settle(self) -> None:
         self._hurt(self._worn)
         self._worn = 0.0
 
@@ -151,7 +151,7 @@ class BatteryGauge(Gauge[Battery]):
                 watts += stall * (torque / drive.rating.effort) ** 2
         self._joules += watts * period
 
-    def settle(self, dt: float) -> None:
+    def settle(self) -> None:
         self._write(self._value() - self._joules * self._per_joule)
         self._joules = 0.0
 

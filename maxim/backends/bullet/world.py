@@ -36,7 +36,6 @@ class World:
         client: Client,
     ) -> None:
         self.client = client
-        self._dt = binding.dt
         self._periods = math.ceil(binding.dt / _SERVO_PERIOD - 1e-9)
         self._period = binding.dt / self._periods
         self._substeps = math.ceil(self._period / _SUBSTEP - 1e-9)
@@ -112,7 +111,7 @@ class World:
         for hit in self._impact_gauges:
             hit.feel(forces[hit.vital.part])
         for gauge in self.gauges:
-            gauge.settle(self._dt)
+            gauge.settle()
         return endings
 
     def _servo(self, forces: Mapping[int | None, list[float]], first: int) -> None:

@@ -51,15 +51,15 @@ class Senses:
         self._stamp: int | None = None
         self._offset = math.inf  # our clock less the robot's, for a message with no delay
 
-    def take_state(self, message: Any) -> bool:
-        """Whether it was news. The first of a connection only shows where the clock stands."""
+    def take_state(self, message: Any) -> None:
+        """The first message of a connection only shows where the clock stands."""
         now, stamp, before = time.monotonic(), nanoseconds(message), self._stamp
         if before is not None and stamp <= before:
-            return False
+            return
         slip = 0.0 if before is None else _CLOCK_SLIP * (stamp - before) / 1e9
         self._stamp, self._offset = stamp, min(self._offset + slip, now - stamp / 1e9)
         if before is None:
-            return False
+            return
         at, seen = min(stamp / 1e9 + self._offset, now), {}
         for limb, state in limb_states(message).items():
             old = self.last_known.get(limb)
@@ -68,7 +68,6 @@ class Senses:
         self._values = self._sample(seen)
         self._seen, self.last_known = seen, {**self.last_known, **seen}
         self.heard_at, self.outage = at, ""
-        return True
 
     def _sample(self, seen: Mapping[str, _Seen]) -> dict[str, tuple[float | str, float]]:
         values: dict[str, tuple[float | str, float]] = {}

@@ -15,7 +15,7 @@ from maxim.backends.bullet.importer.stance import find_stance, lowest_within, mo
 from maxim.backends.bullet.importer.survey import Survey
 from maxim.backends.bullet.importer.writing import rounded
 from maxim.backends.bullet.mechanism import Mechanism
-from maxim.backends.bullet.ratings import Rating, rate_joints
+from maxim.backends.bullet.ratings import EFFORT_PER_LOAD, Rating, rate_joints
 from maxim.backends.bullet.skeleton import Joint
 from maxim.body.compile import compile_body
 from maxim.files.document import Document
@@ -23,7 +23,6 @@ from maxim.files.document import Document
 BOX = 0.04  # metres a side, of the object that the starter scenario offers
 _SWING, _STANDING_SWING = 1.0, 0.12  # radians to either side of rest
 _ATTEMPTS = 4
-_EFFORT_PER_LOAD = 4.0
 _ROUNDS = 6
 _PAYLOAD_SHARE = 0.1  # of the mass that an arm moves
 _WORKING_SHARE = 0.5  # of a joint's effort, the most that a payload may bring its load to
@@ -186,7 +185,7 @@ class Draft:
             if joint.effort and joint.effort < load:
                 weak.append(joint.name)
             if joint.effort < load:
-                given["effort"] = rounded(max(rating.effort, _EFFORT_PER_LOAD * load))
+                given["effort"] = rounded(max(rating.effort, EFFORT_PER_LOAD * load))
             if not joint.speed:
                 given["speed"] = rating.speed
             if given:

@@ -96,7 +96,11 @@ def _vitals(draft: Draft, member: Member) -> Entry:
         "structure": _structure(draft),
         "joints": {"source": "faults"},
         "temperature": {
-            **{"unit": "degC", "range": [-40, 250], "initial": 25, "healthy": 55, "failed": 85},  # noqa: PIE800
+            "unit": "degC",
+            "range": [-40, 250],
+            "initial": 25,
+            "healthy": 55,
+            "failed": 85,
             "source": {"kind": "heat", "rise": rise, "time_constant": 60},
         },
     }

@@ -16,9 +16,8 @@ from maxim.backends.bullet.importer.survey import Survey
 _TOOL_FRAME = re.compile(r"grasp|tcp|tool|(?<![a-z])ee(?![a-z])|eef|effector|tip", re.IGNORECASE)
 # A wrist with end stops may point down at only some of these turns about the vertical.
 _DOWNWARD = [[3.1416, 0, yaw] for yaw in (0, 3.1416, 1.5708, -1.5708)]
-_PAD = (
-    0.014  # metres from the fingertips to a grasp, so that they clear the floor under a small box
-)
+# Metres from the fingertips to a grasp, so that they clear the floor under a small box.
+_PAD = 0.014
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from maxim.backends.boards.serial.forms import fold, framed, quantity
 from maxim.backends.boards.serial.spec import SerialSpec
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
-from maxim.errors import DeviceError
 from maxim.files.document import Document, Where
 
 if TYPE_CHECKING:
@@ -176,7 +175,7 @@ class SerialBoard:
         while not self._closing.wait(_REOPEN_SECONDS):
             try:
                 return self._open()
-            except DeviceError as error:
+            except Exception as error:  # listing the ports can fail while one is being unplugged
                 self._trouble = f"the link was lost: {error}"
         return None
 

@@ -153,6 +153,19 @@ def test_unplug_and_replug(start, wire):
     assert bench.values <= {None, 20, 30}
 
 
+def test_it_goes_on_reopening_whatever_the_search_for_its_port_raises(start, wire, monkeypatch):
+    def vanished(port):
+        raise TypeError("a USB device left while the ports were listed")
+
+    bench = start()
+    with monkeypatch.context() as patch:
+        patch.setattr(ports, "resolve", vanished)
+        wire.close()
+        bench.shows("", why="a USB device left")
+    wire.plug()
+    bench.shows("temp=30", 30)
+
+
 def test_a_stall_in_mid_line_gives_no_half_number(start, wire):
     bench = start({"max_age": 0.2})
     bench.shows("temp=20", 20)

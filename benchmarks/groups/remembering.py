@@ -12,8 +12,9 @@ from pathlib import Path
 
 from benchmarks.harness import BenchmarkError, Figure, best_of, cpu_time, duration, size
 from benchmarks.peer import Peer
+from maxim.memory.inspection import inspect
 from maxim.memory.items import EPISODIC, MemoryItem
-from maxim.memory.store import MemoryStore, inspect
+from maxim.memory.store import MemoryStore
 
 FEW, MANY = 1_000, 1_000_000
 SOME = MANY // 10  # enough to fill SQLite's page cache, which is bounded

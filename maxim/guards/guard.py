@@ -21,8 +21,6 @@ from maxim.guards.state import State
 from maxim.guards.stores import FolderStore, MemoryStore
 from maxim.home import guard_folder
 
-__all__ = ["Call", "Guards", "Settings", "Status", "Verdict"]
-
 Clock = Callable[[], float]
 T = TypeVar("T")
 

@@ -15,7 +15,6 @@ from maxim.home import guard_folder
 from maxim.memory import changes, database
 from maxim.memory.census import IN_GROUP, Group, read_census
 from maxim.memory.compaction import Compaction, fold
-from maxim.memory.inspection import inspect as inspect
 from maxim.memory.items import PINNED, Kind, MemoryItem, is_load_bearing_memory
 from maxim.memory.rows import SELECT_ITEMS, to_item, to_row
 

@@ -15,9 +15,10 @@ from maxim.experiments.baseline import FALSE_ALARMS
 from maxim.experiments.result import MEASURES, ExperimentResult
 from maxim.files.atomic import write_atomically
 from maxim.report.destinations import clear_folder
+from maxim.report.html import render_page
 from maxim.report.log_file import EXPERIMENT_NAME, REPORT_NAME
-from maxim.report.rendering import render_page, render_svg
 from maxim.report.style import ARM_LINES, MUTED, RULE
+from maxim.report.svg import render_svg
 from maxim.report.wording import ARM_LABELS, MEASURE_LABELS, shorten
 from maxim.scenarios.experiment_schema import DAMAGED
 from maxim.scenarios.schema import ScenarioSpec

@@ -12,9 +12,9 @@ from matplotlib.patches import Patch
 
 from maxim.report.history import STANDINGS
 from maxim.report.reading import Run
-from maxim.report.rendering import render_svg
 from maxim.report.sheet import RIGHT, WIDTH, Sheet, span
 from maxim.report.style import FEELING_COLOURS, INK, MUTED, OUTCOME_MARKS, STANDING_COLOURS
+from maxim.report.svg import render_svg
 from maxim.report.wording import STANDING_LABELS, event_title, shorten
 
 _PART, _INTACT_PART, _TOOL, _VITAL = 1.15, 0.3, 0.27, 0.5

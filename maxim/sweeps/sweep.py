@@ -61,7 +61,7 @@ def run_sweep(
         readings = {cell: journal.readings[position] for position, cell in enumerate(grid.cells)}
         result = SweepResult(scenario, grid, keep_events, readings)
         write_atomically(folder / CSV_NAME, result.to_csv().encode(errors="replace"))
-        write_atomically(folder / PAGE_NAME, render_page(result).encode(errors="replace"))
+        write_atomically(folder / PAGE_NAME, render_page(result))
     return result
 
 

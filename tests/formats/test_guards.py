@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from maxim import MaximError
-from maxim.guards.guard import Call, Guards, Settings
-from maxim.guards.settings import load_settings
+from maxim.guards.guard import Guards
+from maxim.guards.records import Call
+from maxim.guards.settings import Settings, load_settings
 from maxim.guards.stats import stats
 from maxim.guards.watch.polling import poll
 

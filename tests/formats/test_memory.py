@@ -8,7 +8,8 @@ import pytest
 
 import maxim
 from maxim.memory.export import export_lines
-from maxim.memory.store import MemoryStore, inspect
+from maxim.memory.inspection import inspect
+from maxim.memory.store import MemoryStore
 
 SAMPLES = Path(__file__).parent / "samples/v1/memory"
 

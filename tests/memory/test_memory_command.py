@@ -39,7 +39,7 @@ def test_every_command_reads_a_tilde_as_the_home_folder(cli, tmp_path, monkeypat
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     assert cli("memory", "add", "go slowly", "--memory=~/m.db").status == 0
-    assert cli("run", "arm_damage", "--memory=~/m.db").status == 0
+    assert cli("run", "arm_damage", "--memory=~/m.db", "--out=~/run").status == 0
     assert inspect(tmp_path / "home/m.db").episodes and not (tmp_path / "~").exists()
 
 

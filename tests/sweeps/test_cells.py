@@ -111,7 +111,7 @@ def test_names_stay_text():
     result = swept(scenario, severities=[0.5], onsets=[1], seeds=2)
     last = list(csv.DictReader(io.StringIO(result.to_csv())))[-1]
     assert (last["part"], last["second_part"]) == ("'-A1", "'1e3")
-    assert "<script" not in (page := render_page(result)) and "&lt;script&gt;x" in page
+    assert "<script" not in (page := render_page(result).decode()) and "&lt;script&gt;x" in page
 
 
 def job_of(**options):

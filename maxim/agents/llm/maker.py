@@ -1,8 +1,8 @@
 """Making the agents of one scenario, which share a line to their model."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -70,7 +70,7 @@ class LlmMaker:
         )
 
     def _tape(self) -> Tape:
-        path = self._document.folder / Path(self.spec.replay or "").expanduser()
+        path = self._document.folder / os.path.expanduser(self.spec.replay or "")  # noqa: PTH111
         with self._document.at("agent", "replay"):
             return Tape(path / CALLS_NAME if path.is_dir() else path)
 

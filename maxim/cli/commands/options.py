@@ -24,7 +24,7 @@ def show_help(context: typer.Context) -> None:
 def named_folder(out: str | None) -> str | None:
     if out == "":
         raise typer.BadParameter("name a folder.")
-    return out
+    return _from_home(out)
 
 
 def _from_home(path: str | None) -> str | None:

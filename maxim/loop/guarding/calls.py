@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator
 
 from maxim.body.model import BodyModel
-from maxim.guards.guard import Call, Settings
+from maxim.guards.records import Call
+from maxim.guards.settings import Settings
 from maxim.loop.motions import RUN_ENDED
 from maxim.loop.records import Step
 from maxim.tools.result import ToolResult

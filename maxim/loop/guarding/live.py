@@ -10,8 +10,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-from maxim.guards.guard import Guards, Settings
-from maxim.guards.settings import load_settings
+from maxim.guards.guard import Guards
+from maxim.guards.settings import Settings, load_settings
 from maxim.loop.engine import Engine
 from maxim.loop.guarding.calls import finished_calls
 from maxim.loop.guarding.minder import Minder, summarise

@@ -6,7 +6,8 @@ from typing import Any
 
 from maxim.body.model import BodyModel
 from maxim.guards.constants import MAX_LEVEL, OFF
-from maxim.guards.guard import Guards, Status, Verdict
+from maxim.guards.guard import Guards
+from maxim.guards.records import Status, Verdict
 from maxim.loop.guarding.calls import guard_call
 from maxim.loop.guarding.summary import GuardSummary
 from maxim.tools.result import ToolResult

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from maxim.guards.constants import OFF
-from maxim.guards.guard import Guards, Settings
-from maxim.guards.settings import load_settings
+from maxim.guards.guard import Guards
+from maxim.guards.settings import Settings, load_settings
 from maxim.loop.engine import Engine
 from maxim.loop.guarding.calls import finished_calls
 from maxim.loop.guarding.minder import Minder, summarise

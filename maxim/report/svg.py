@@ -1,30 +1,13 @@
-"""What every page and figure is made with."""
+"""What every figure is made with."""
 
-import base64
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import matplotlib.style
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from maxim.report import style, wording
-
-
-def render_page(template: str, **values: Any) -> bytes:
-    templates = Environment(
-        loader=PackageLoader("maxim.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    templates.filters["number"] = "{:,}".format
-    html = templates.get_template(template).render(style=style, wording=wording, **values)
-    return wording.printable(html).encode()
+from maxim.report import style
 
 
 def render_svg(name: str, draw: Callable[[], Figure]) -> str:

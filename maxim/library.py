@@ -7,7 +7,7 @@ from pathlib import Path
 from maxim.errors import MaximError, suggest
 
 SUFFIXES = (".yaml", ".yml", ".json")
-_NOUNS = {
+NOUNS = {
     "bodies": "body",
     "configs": "configuration",
     "sims": "scenario",
@@ -55,7 +55,7 @@ def find_file(
     if itself:
         return itself
     if any(os.path.isdir(folder / name) for folder in folders):  # noqa: PTH112
-        raise MaximError(f'"{name}" is a folder, not a {_NOUNS[shelf]} file.')
+        raise MaximError(f'"{name}" is a folder, not a {NOUNS[shelf]} file.')
     nearby = [
         os.fspath(Path(name).parent / path.name)
         for folder in folders[:1]
@@ -64,4 +64,4 @@ def find_file(
         if path.suffix.lower() in SUFFIXES
     ]
     hint = suggest(name, [*library_files(shelf), *nearby])
-    raise MaximError(f'no {_NOUNS[shelf]} "{name}", as a file or in the library. {hint}')
+    raise MaximError(f'no {NOUNS[shelf]} "{name}", as a file or in the library. {hint}')

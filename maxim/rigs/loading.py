@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from maxim.backends.device import Device
@@ -11,7 +10,7 @@ from maxim.backends.rig import with_margin
 from maxim.body.model import Affordance, BodyModel
 from maxim.errors import MaximError
 from maxim.files.document import Document
-from maxim.library import find_file
+from maxim.files.source import read_source
 from maxim.rigs.schema import RigSpec
 from maxim.scenarios.event_schema import Damage, Repair, SensorFault, Set
 from maxim.scenarios.retiming import retimed
@@ -46,11 +45,7 @@ class LoadedRig:
 
 
 def read_rig(source: RigSource) -> Document:
-    if isinstance(source, Mapping):
-        return Document.of(source)
-    if isinstance(source, str | os.PathLike):
-        return Document.read(find_file(source, "hardware/rigs", [Path()]))
-    raise MaximError(f"a rig is a library name, a path or a mapping, not {source!r}.")
+    return read_source(source, "hardware/rigs")
 
 
 def parse_rig(document: Document) -> RigSpec:

@@ -13,6 +13,7 @@ from maxim.body.model import BodyModel
 from maxim.body.state import MAX_CELLS, check_size
 from maxim.errors import MaximError, closest
 from maxim.files.document import Document, Where
+from maxim.files.source import read_source
 from maxim.guards.settings import Settings
 from maxim.library import find_file
 from maxim.loop.motions import DEADLINE, RUN_ENDED
@@ -94,12 +95,7 @@ def load_scenario(
 
     `config`, `replay` or `engine` replaces where the file's `llm` agent gets its answers.
     """
-    if isinstance(source, Mapping):
-        document = Document.of(source)
-    elif isinstance(source, str | os.PathLike):
-        document = Document.read(find_file(source, "sims", [Path()]))
-    else:
-        raise MaximError(f"a scenario is a library name, a path or a mapping, not {source!r}.")
+    document = read_source(source, "sims")
     choices = {"agent": agent, "config": config, "replay": replay, "engine": engine}
     given = [f"{name}=" for name, choice in choices.items() if choice is not None]
     if len(given) > 1 and (agent is not None or engine is not None):

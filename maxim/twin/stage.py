@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.files.document import Document, Where
+from maxim.files.source import read_source
 from maxim.files.spec import Spec
-from maxim.library import find_file
 from maxim.loop.engine import Engine
 from maxim.scenarios.event_schema import Event, SensorFault
 from maxim.scenarios.events import CompiledEvent, compile_event
@@ -29,7 +28,7 @@ _SHORTEST_TICK = 0.005  # any shorter, and ticks would leave no time for answeri
 
 class Stage:
     def __init__(self, plant: Plant, source: ScenarioSource | None, mobile: bool) -> None:
-        document = _read({"body": _FIXED, "ticks": 1} if source is None else source)
+        document = read_source({"body": _FIXED, "ticks": 1} if source is None else source, "sims")
         spec = document.parse(ScenarioSpec)
         body = _MOBILE if mobile and spec.body == _FIXED else spec.body
         model = load_scenario_body(body, document, allow_code=False)
@@ -92,9 +91,3 @@ class Stage:
 
 class _OneEvent(Spec):
     event: Event
-
-
-def _read(source: ScenarioSource) -> Document:
-    if isinstance(source, Mapping):
-        return Document.of(source)
-    return Document.read(find_file(source, "sims", [Path()]))

@@ -17,6 +17,7 @@ from maxim.body.names import NameRequest, unique_names
 from maxim.errors import MaximError
 from maxim.files.collector import collector_paused
 from maxim.files.document import Document
+from maxim.files.source import read_source
 from maxim.library import find_file
 
 BodySource = str | os.PathLike[str] | Mapping[str, Any]
@@ -25,13 +26,7 @@ BodySource = str | os.PathLike[str] | Mapping[str, Any]
 @collector_paused()
 def load_model(source: BodySource, *, allow_code: bool = False) -> BodyModel:
     """Compile a library name, a path or a mapping."""
-    if isinstance(source, Mapping):
-        document = Document.of(source)
-    elif isinstance(source, str | os.PathLike):
-        document = Document.read(find_file(source, "bodies", [Path()]))
-    else:
-        raise MaximError(f"a body is a library name, a path or a mapping, not {source!r}.")
-    return compile_body(document, allow_code=allow_code)
+    return compile_body(read_source(source, "bodies"), allow_code=allow_code)
 
 
 @collector_paused()

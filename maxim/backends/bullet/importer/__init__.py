@@ -1,5 +1,6 @@
 """From a URDF to a body file that runs, and a scenario that breaks it."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from contextlib import closing
@@ -61,7 +62,10 @@ def import_robot(
     path, folder = find_urdf(reference, Path()), body.parent
     if body.is_dir() or body.suffix.lower() not in (".yaml", ".yml"):
         raise MaximError(f'"{body}" cannot be a body file. Give a name such as robot.yaml.')
-    packages = {name: place.expanduser() for name, place in (packages or {}).items()}
+    packages = {
+        name: Path(os.path.expanduser(place))  # noqa: PTH111 (never raises)
+        for name, place in (packages or {}).items()
+    }
     for name, place in packages.items():
         if not place.is_dir():
             raise MaximError(f'package {name}: no folder "{place}".')

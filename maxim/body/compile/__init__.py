@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -14,11 +13,9 @@ from maxim.body.compile.parts import add_parts
 from maxim.body.extends import with_ancestors
 from maxim.body.model import BodyModel
 from maxim.body.names import NameRequest, unique_names
-from maxim.errors import MaximError
 from maxim.files.collector import collector_paused
 from maxim.files.document import Document
 from maxim.files.source import read_source
-from maxim.library import find_file
 
 BodySource = str | os.PathLike[str] | Mapping[str, Any]
 

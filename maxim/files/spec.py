@@ -1,18 +1,23 @@
 """The base of every file schema, and the field types that they share."""
 
+import copy
 import functools
+import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
 from maxim.errors import suggest
 
 FORMAT_VERSION = 1
 _NO_EFFECT = object()
+
+log = logging.getLogger(__name__)
 
 
 def key_error(key: str, cause: str) -> PydanticCustomError:
@@ -92,7 +97,16 @@ class Spec(BaseModel):
         for key, value in data.items():
             if key not in known:
                 raise key_error(key, _unknown_key(key, value, known))
-        return {key: value for key, value in data.items() if value is not None}
+        given = {key: value for key, value in data.items() if value is not None}
+        for key, place in getattr(data, "places", {}).items():
+            if place.spelling is None or isinstance(data.get(key, ""), str):
+                continue
+            if place.spelling and known[key].annotation in (str, str | None):
+                given[key] = place.spelling
+            elif key not in given and _blank_is_a_slip(known[key]):
+                cure = "Give it one, or remove it."
+                log.warning('%s: "%s" has no value, so its default is used. %s', place, key, cure)
+        return given
 
     def inert(self) -> dict[str, Any]:
         """The keys that were given and have no effect, with their values."""
@@ -107,9 +121,16 @@ class Versioned(Spec):
 
 
 @functools.cache
-def keys_of(spec: type[Spec]) -> dict[str, None]:
+def keys_of(spec: type[Spec]) -> dict[str, FieldInfo]:
     """A schema's keys as files spell them, in order."""
-    return dict.fromkeys(field.alias or name for name, field in spec.model_fields.items())
+    return {field.alias or name: field for name, field in spec.model_fields.items()}
+
+
+def _blank_is_a_slip(field: FieldInfo) -> bool:
+    """An empty section or text is ordinary. An empty `critical:` or `scale:` is not."""
+    if field.is_required() or field.default_factory or _NO_EFFECT in field.metadata:
+        return False
+    return not isinstance(field.default, Spec) and field.default not in ("", (), [], {})
 
 
 @functools.cache
@@ -117,7 +138,7 @@ def inert_keys(spec: type[Spec]) -> tuple[str, ...]:
     return tuple(name for name, field in spec.model_fields.items() if _NO_EFFECT in field.metadata)
 
 
-def _unknown_key(key: str, value: Any, known: Mapping[str, None]) -> str:
+def _unknown_key(key: str, value: Any, known: Mapping[str, FieldInfo]) -> str:
     # Between braces, a comma inside a number or a sentence starts a new key with no value.
     if value is None and key.isdigit():
         return f'unknown key "{key}". If this is a decimal comma, write a point, as in 0.5.'
@@ -152,4 +173,7 @@ class Kinds:
             raise ValueError(f'"kind" is missing. Choose from: {", ".join(kinds)}.')
         if str(kind) not in kinds:
             raise key_error("kind", f'unknown kind "{kind}". {suggest(str(kind), kinds)}')
-        return kinds[kind].model_validate({**data, "kind": kind})
+        # A copy of a file's mapping keeps its places.
+        named = copy.copy(data) if isinstance(data, dict) else dict(data)
+        named["kind"] = kind
+        return kinds[kind].model_validate(named)

@@ -37,6 +37,7 @@ _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|s
 class Place(NamedTuple):
     file: str
     line: int
+    spelling: str | None = None  # of a value that does not give it back: a blank, 007 or 3.10
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -121,6 +122,13 @@ def _scalar(event: Any) -> Any:
     if _HEXADECIMAL.fullmatch(text):
         return int(text, 16)
     return float(text.replace(".", "")) if _NOT_FINITE.fullmatch(text) else text
+
+
+def _spelt(place: Place, value: Any, event: Any) -> Place:
+    if type(event) is not yaml.ScalarEvent or isinstance(value, str | bool):
+        return place
+    lost = not event.value if value is None else event.value != str(value)
+    return place._replace(spelling=event.value) if lost else place
 
 
 def _halves(first: Any, second: Any) -> bool:
@@ -256,7 +264,8 @@ class _Builder:
                 )
             else:
                 mapping[key] = value
-                mapping.places[key] = self._place(event)
+                place = self._place(event)
+                mapping.places[key] = _spelt(place, value, last)
         for source in merged:
             for key, value in source.items():
                 mapping.setdefault(key, value)

@@ -20,6 +20,10 @@ from maxim.scenarios.result import RunResult
 MOST_WORLDS = 4
 # Most of a long log, and the report learns the same from OFFER lines.
 _FILTER_LINE = '{"event":"WIRE_3_FILTER"'
+_CAUSES: dict[type, str] = {
+    json.JSONDecodeError: "it is not JSON",
+    UnicodeEncodeError: "it is not UTF-8",
+}
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
@@ -107,13 +111,11 @@ def read_log(path: Path) -> Run:
             if number == first or (text.startswith(_FILTER_LINE) and text.endswith("}\n")):
                 continue
             try:
+                text.encode()  # raises if the file held bytes that are not text
                 _take(run, json.loads(text))
             except _MALFORMED as error:
                 if text.endswith("\n"):
-                    broken = isinstance(error, json.JSONDecodeError)
-                    cause = (
-                        "it is not JSON" if broken else "a key or value is not as Maxim wrote it"
-                    )
+                    cause = _CAUSES.get(type(error), "a key or value is not as Maxim wrote it")
                     raise MaximError(
                         f"{path}:{number}: this line is damaged: {cause}. Mend or delete it."
                     ) from None

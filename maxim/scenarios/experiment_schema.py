@@ -24,6 +24,9 @@ class ExperimentSpec(Spec):
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
+        for name in self.phases:
+            if name != (meant := name.strip().lower()) and meant in (BEFORE, DAMAGED, REPAIRED):
+                raise key_error("phases", f'verdicts would pass over "{name}". Write "{meant}".')
         if DAMAGED not in self.phases:
             raise key_error("phases", f'one phase must be called "{DAMAGED}". Add or rename one.')
         if len(self.phases) > _MAX_PHASES:

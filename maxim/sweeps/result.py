@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from maxim.experiments.statistics import Estimate
+from maxim.report.wording import printable
 from maxim.scenarios.scenario import Scenario
 from maxim.sweeps.cell import Reading
 from maxim.sweeps.grid import Cell, Grid
@@ -81,6 +82,7 @@ class SweepResult:
 
 def _as_text(name: str) -> str:
     """A spreadsheet would take `=a` or `-a` for a formula, and `1e3` for a number."""
+    name = printable(name)
     return f"'{name}" if name and not (name[0].isalpha() or name[0] == "_") else name
 
 

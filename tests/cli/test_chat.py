@@ -89,6 +89,13 @@ def chat(cli):
     return run
 
 
+def test_a_colour_code_in_piped_text_is_no_stop(chat, server):
+    server.script(Reply("Hello."))
+    ran = chat("say \x1b[1;31mhello\x1b[0m\n")
+    assert "model Hello." in ran.words and "stopped" not in ran.words
+    assert logged("inbound")[-1]["text"] == "say hello"
+
+
 def test_a_task_is_shown_logged_and_remembered_after_a_restart(chat, server):
     server.script(Reply("On it.", LEFT, {"height": 0.25}), Reply("Reached.", output_tokens=7))
     ran = chat("Reach up\n", "sim.yaml", "--out", "out")

@@ -7,6 +7,7 @@ import pytest
 
 import maxim
 from maxim.files.tree import parse_tree
+from maxim.rigs.loading import parse_rig, read_rig
 
 
 @pytest.mark.parametrize(
@@ -61,3 +62,44 @@ def test_the_cause_is_named(tmp_path, line, cause):
 def test_a_suffix_in_capitals_is_found(tmp_path):
     (tmp_path / "My arm.YAML").write_text("entity: {name: r, sensors: {s: {initial: ' 0.5 '}}}")
     assert maxim.load_body(tmp_path / "My arm").root.sensors == {"s": 0.5}
+
+
+def test_a_blank_setting_warns_and_a_blank_section_does_not(tmp_path, caplog):
+    (path := tmp_path / "b.yaml").write_text(
+        "entity:\n  name: robot\n  description:\n  sensors:\n  modulators:\n    arm:\n"
+        "      sensors:\n        a: {range: [0, 1], critical: null}\n"
+        "        b: {range: [0, 1], critical: }\n"
+    )
+    maxim.load_body(path)
+    assert [line.split(", so")[0] for line in caplog.messages] == [
+        f'{path}:9: "critical" has no value'
+    ]
+
+
+def test_text_that_looks_like_a_number_keeps_its_spelling(tmp_path, caplog):
+    (path := tmp_path / "r.yaml").write_text(
+        "name: 3.10\nrate: 020\nbody: two_arm\ndevices:\n- kind: serial\n  baud:\n"
+        "  port: {vid: 0x2341, serial_number: 0075E2}\n"
+        "  channels: {t: {vital: left_arm.temperature}}\n"
+    )
+    rig = parse_rig(read_rig(path))
+    assert (rig.name, rig.rate, rig.devices[0].port.serial_number) == ("3.10", 20, "0075E2")
+    assert f'{path}:6: "baud" has no value' in caplog.text
+
+
+def test_a_phase_in_another_letter_case_is_refused():
+    phases = {"Before": [0, 4], "damaged": [5, 9]}
+    scenario = {
+        "body": "two_arm",
+        "ticks": 10,
+        "experiment": {"part": "left_arm", "phases": phases},
+    }
+    with pytest.raises(maxim.MaximError, match=r'"Before"\. Write "before"'):
+        maxim.experiment(scenario)
+
+
+def test_a_run_says_that_the_guards_settings_are_broken(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("MAXIM_HOME", str(tmp_path))
+    (tmp_path / "guards.json").write_text('{"mode": "advisory",}')
+    assert maxim.run({"body": "two_arm", "ticks": 1}).guards.mode == "off"
+    assert "guards.json:1: this is not valid JSON" in caplog.text

@@ -40,3 +40,9 @@ def test_an_imported_robot_still_meets_its_starter_scenario(tmp_path):
     folder = shutil.copytree(SAMPLES / "imported", tmp_path / "my robot")
     result = maxim.run(folder / "bench_damage.yaml")
     assert (result.body, result.passed, len(result.expectations)) == ("bench", True, 7)
+
+
+def test_a_line_in_another_encoding_is_named(log):
+    log.write_bytes(log.read_bytes().replace(b'"type":"blunt"', b'"type":"bl\xfcnt"'))
+    with pytest.raises(maxim.MaximError, match=r"events.jsonl:\d+: .* not UTF-8"):
+        read_log(log)

@@ -107,10 +107,11 @@ def test_a_bad_grid_is_refused(options, words):
 
 
 def test_names_stay_text():
-    scenario = load_scenario({"name": "<script>x", "body": body("-A1", "1e3"), "ticks": 4})
+    scenario = load_scenario({"name": "<script>x", "body": body("-A1", "1e3\a"), "ticks": 4})
     result = swept(scenario, severities=[0.5], onsets=[1], seeds=2)
     last = list(csv.DictReader(io.StringIO(result.to_csv())))[-1]
-    assert (last["part"], last["second_part"]) == ("'-A1", "'1e3")
+    assert (last["part"], last["second_part"]) == ("'-A1", "'1e3\ufffd")
+    assert b"\a" not in render_page(result)
     assert "<script" not in (page := render_page(result).decode()) and "&lt;script&gt;x" in page
 
 

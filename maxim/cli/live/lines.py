@@ -1,6 +1,7 @@
 """Lines from a keyboard or a pipe, read on a thread that waits for nothing else."""
 
 import codecs
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from maxim.files.text import encoding_of
 from maxim.rigs.realtime import RealTime
 
 LONGEST_LINE = 10_000  # a longer one is handed on with one character more, to be refused
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # in piped text; its Esc is no stop
 _LONGEST_BACKLOG = 10_000  # an endless pipe is read only this far ahead
 
 
@@ -76,7 +78,7 @@ class LineReader(ABC):
         return codecs.getincrementaldecoder(encoding)("replace").decode
 
     def _on_keys(self, together: str) -> None:
-        for key in together:
+        for key in _COLOUR.sub("", together):
             self._on_key(key)
 
     def _on_key(self, key: str) -> None:

@@ -11,11 +11,12 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 
 from maxim.guards.guard import Guards
-from maxim.guards.settings import Settings, load_settings
+from maxim.guards.settings import Settings
 from maxim.loop.engine import Engine
 from maxim.loop.guarding.calls import finished_calls
 from maxim.loop.guarding.minder import Minder, summarise
 from maxim.loop.guarding.summary import GuardSummary
+from maxim.loop.guarding.workspace import workspace_settings
 from maxim.loop.records import Step
 from maxim.tools.result import ToolResult
 
@@ -45,10 +46,11 @@ class LiveGuards:
 
     def start(self, engine: Engine, *, heard: bool, chosen_waits: bool) -> None:
         """Before the first tick. An agent that cannot hear stays out of the workspace's state."""
-        if heard:
+        settings = self._settings or workspace_settings()
+        if heard:  # it follows later changes to the workspace's
             guards = Guards.in_folder(settings=self._settings)
         else:
-            guards = Guards.in_memory(self._settings or load_settings(), time.monotonic)
+            guards = Guards.in_memory(settings, time.monotonic)
         self._chosen_waits = chosen_waits
         self._minder = minder = Minder(engine.model, guards, time.monotonic, heard=heard)
         minder.news = deque() if self._logged else None

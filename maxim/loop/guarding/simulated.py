@@ -7,11 +7,12 @@ from typing import Any
 
 from maxim.guards.constants import OFF
 from maxim.guards.guard import Guards
-from maxim.guards.settings import Settings, load_settings
+from maxim.guards.settings import Settings
 from maxim.loop.engine import Engine
 from maxim.loop.guarding.calls import finished_calls
 from maxim.loop.guarding.minder import Minder, summarise
 from maxim.loop.guarding.summary import GuardSummary
+from maxim.loop.guarding.workspace import workspace_settings
 from maxim.loop.records import Step
 
 _LOOK_SECONDS = 10.0
@@ -40,7 +41,7 @@ class SimulatedGuards:
             self.follow(range(engine.draws.worlds))
         if not self._wanted:
             return
-        settings = self._settings or load_settings()
+        settings = self._settings or workspace_settings()
         if not engine.exposure.feedback:
             # Panic rises with failures, so its advice would tell outcomes. Paralysis knows none.
             settings = settings._replace(mode=OFF)

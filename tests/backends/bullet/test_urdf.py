@@ -130,3 +130,10 @@ def test_bare_frames_weigh_nothing(write):
     frame = '<link name="f"/>' + LOOP.replace("base", "f")
     planner = load(write("r.urdf", robot(extra=frame)))
     assert planner.skeleton.mass == pytest.approx(1.05, abs=0.01)  # the bare base is 50 g
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("<axis", "<Axis"), ("xyz=", "XYZ=")])
+def test_a_name_in_another_letter_case_is_not_passed_over(write, right, wrong):
+    text = robot().replace("</joint>", '<axis xyz="0 1 0"/></joint>')
+    with pytest.raises(MaximError, match="letter case counts"):
+        load(write("r.urdf", text.replace(right, wrong)))

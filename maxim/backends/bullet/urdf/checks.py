@@ -23,14 +23,18 @@ _NUMBERS = {
     "capsule": {"radius": 1, "length": 1},
     "mesh": {"scale": 3},
 }
+_TAGS = {*_NUMBERS, "link", "joint", "inertial", "collision", "visual", "geometry"}
 
 
 def check(source: Source) -> None:
     links, joints = _named(source, "link"), _named(source, "joint")
     if not links:
         raise source.error(source.root, "the robot has no <link>.")
+    for element in source.root:
+        _check_case(source, element)
     for owner in (*links.values(), *joints.values()):
         for element in owner.iter():
+            _check_case(source, element)
             for key, count in _NUMBERS.get(element.tag, {}).items():
                 if key in element.attrib:
                     _check_numbers(source, element, key, count)
@@ -54,6 +58,18 @@ def check(source: Source) -> None:
     if others:
         cause = f'no joint connects link "{others[0]}" to "{first}". Add one, or remove a link.'
         raise source.error(links[others[0]], cause)
+
+
+def _check_case(source: Source, element: Element) -> None:
+    """PyBullet passes over <Axis> and XYZ=, and builds another robot."""
+    named = [
+        (element.tag, _TAGS),
+        *((key, _NUMBERS.get(element.tag, {})) for key in element.attrib),
+    ]
+    for name, known in named:
+        if name not in known and name.lower() in known:
+            cause = f'letter case counts, so "{name}" would be ignored. Write "{name.lower()}".'
+            raise source.error(element, cause)
 
 
 def _named(source: Source, tag: str) -> dict[str, Element]:

@@ -1,5 +1,7 @@
 """The faults that are latched in the state folder, for any robot."""
 
+import os
+import shutil
 from collections.abc import Callable
 
 from maxim.backends.reachy.latches import Latches, Record, too_new
@@ -16,6 +18,9 @@ def latched_faults(clearing: Callable[[Record], str | None]) -> Check:
         cause = f"{error.filename}: {error.strerror or error}."
         return Check("fail", f"{cause} No Reachy will move until this can be read.")
     if not records:
+        folder = next(filter(os.path.exists, [state_folder(), *state_folder().absolute().parents]))
+        if not shutil.disk_usage(folder).free:
+            return Check("fail", f"the disk of {folder} is full, so no Reachy will move.")
         return Check("pass", "none.")
     said, commands = [], []
     for path, record in records:

@@ -82,8 +82,7 @@ class Latches:
             for limb, status in list(self._unsaved.items()):
                 faults[limb] = _words(status)
                 record = Record(version=1, serial=serial, addresses=[], limb=limb, status=status)
-                robot = hashlib.sha256(serial.encode()).hexdigest()[:16]
-                if (path := self._folder / f"{robot}-{limb}.json") not in unreadable:
+                if (path := self._path(serial, limb)) not in unreadable or not path.stat().st_size:
                     self._save(path, record)
                     del self._unsaved[limb]
             if not self._writable:
@@ -94,6 +93,10 @@ class Latches:
         except (OSError, MaximError) as error:
             self._writable = False
             trouble = f"faults cannot be remembered: {error}"
+            # A full disk still takes an empty file, which bars the next run as an unreadable one.
+            for limb in self._unsaved:
+                with suppress(OSError):
+                    self._path(serial, limb).touch()
         self.faults = (dict.fromkeys(JOINTS, trouble) if trouble else {}) | faults
 
     def clear(self, only_twin: bool = False) -> list[str]:
@@ -120,6 +123,9 @@ class Latches:
                 f"{self._folder}: the faults cannot be cleared: {error.strerror or error}."
             ) from error
         return cleared
+
+    def _path(self, serial: str, limb: str) -> Path:
+        return self._folder / f"{hashlib.sha256(serial.encode()).hexdigest()[:16]}-{limb}.json"
 
     def _is_ours(self, record: Record, serial: str) -> bool:
         # A robot that is tunnelled to this computer has the twin's address.

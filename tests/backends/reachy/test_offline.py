@@ -156,3 +156,19 @@ def test_only_an_advancing_timestamp_is_fresh_and_30_volts_is_no_reading(sdk):
     assert hear(6, 27) == 25
     assert "placeholder" in hear(7, 30)
     assert "has no r_arm" in senses.measure(0.0)[1]["right_arm.status"]
+
+
+def test_a_fault_on_a_full_disk_still_bars_the_next_run(tmp_path):
+    resource = pytest.importorskip("resource")
+    first, second = (Latches(tmp_path, {"robot:1"}) for _ in range(2))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        first.update("r2-7", {"r_arm": "OverCurrentError"})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    second.update("r2-7", {})
+    assert "may hold a fault" in second.faults["r_arm"]
+    first.update("r2-7", {})  # with room again, the run that saw it says which fault it was
+    second.update("r2-7", {})
+    assert list(second.faults) == ["r_arm"] and "OverCurrentError" in second.faults["r_arm"]

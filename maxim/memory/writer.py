@@ -51,6 +51,11 @@ class MemoryWriter:
         self._thread = threading.Thread(target=self._work, name="maxim-memory", daemon=True)
         self._thread.start()
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether load-bearing items are piling up, so that those which can wait should."""
+        return self._taken[True] - self._settled[True] > self._capacity // 10
+
     def put(self, item: MemoryItem) -> None:
         """Never blocks and never raises. The item's data must not be changed afterwards."""
         self._offered += 1

@@ -128,7 +128,8 @@ class RunMemory:
         yield from self._injuries.observe(step)
         if self._learner:
             self._values.observe(step, self._learner)
-        if (now := time.monotonic()) >= self._due:
+        # A checkpoint holds all that changed since the last, so putting one off loses nothing.
+        if (now := time.monotonic()) >= self._due and not self._writer.is_behind:
             self._due = now + CHECKPOINT_SECONDS
             yield from self._checkpoint(last=False)
 

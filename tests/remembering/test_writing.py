@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import yaml
 import maxim
 from maxim.backends.rig import Rig
 from maxim.memory.store import MemoryStore
+from maxim.memory.writer import MemoryWriter
 from maxim.remembering import run as remembered_run
 from maxim.report.recording import record
 from maxim.rigs.loading import load_rig
@@ -242,3 +244,11 @@ def test_the_command_says_what_was_recalled_and_written(cli):
         (("--junit", FILE), "also uses"),
     ]:
         assert cause in cli(*command, *more).err
+
+
+def test_checkpoints_wait_for_a_slow_disk_and_lose_nothing(monkeypatch):
+    monkeypatch.setattr(remembered_run, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(remembered_run, "MemoryWriter", partial(MemoryWriter, capacity=20))
+    ramp = {"at": 0, "damage": STRUCTURE, "amount": 0.2, "over": 200}
+    assert run(ramp, ticks=200, agent={"kind": "scripted"}).memory.error is None
+    assert run().memory.recalled.wear == {STRUCTURE: pytest.approx(0.8)}

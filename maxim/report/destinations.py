@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -49,6 +50,33 @@ def clear_folder(out: Path, keep: str = "") -> None:
             (out / name).unlink(missing_ok=True)
         except OSError as error:
             raise cannot_write(out / name, error) from error
+
+
+class Earlier:
+    """The files of the run before, set aside until the new one has something to show."""
+
+    def __init__(self, out: Path, also: Iterable[str]) -> None:
+        self._paths = [out / name for name in (*_OUTPUTS, *also)]
+        self._aside: dict[Path, Path] = {}
+        for path in filter(os.path.isfile, self._paths):
+            try:
+                self._aside[path] = path.replace(path.with_name(f"{path.name}.earlier"))
+            except OSError as error:
+                raise cannot_write(path, error) from error
+
+    def discard(self) -> None:
+        while self._aside:
+            with suppress(OSError):
+                self._aside.popitem()[1].unlink()
+
+    def restore(self) -> None:
+        """Unless they were discarded."""
+        for path in self._paths if self._aside else ():
+            with suppress(OSError):
+                if path in self._aside:
+                    self._aside[path].replace(path)
+                else:
+                    path.unlink()
 
 
 def _check_writable(path: Path) -> None:

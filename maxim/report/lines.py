@@ -99,6 +99,9 @@ class WorldLines:
         yield from self._calls(step)
         yield from self._pain(step)
 
+    def unchanged(self, tick: int) -> Line:
+        return self._line("STATE", tick, parts={}, vitals={})
+
     def _line(self, event: str, tick: int, /, **fields: Any) -> Line:
         return {"event": event, "tick": tick, "world": self._number, **fields}
 

@@ -1,7 +1,7 @@
 """What the log of a rig adds, and what it leaves out."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 import numpy as np
@@ -68,7 +68,7 @@ class Sampler:
         self._standing = b""
         self._worst_pain: Line | None = None
 
-    def lines(self, step: Step, world: WorldLines) -> Iterator[Line]:
+    def lines(self, step: Step, world: WorldLines) -> Iterable[Line]:
         now, sensed, table = step.percepts.time, step.sensed, step.percepts.table
         self._start = now if self._start is None else self._start
         self.time = round(now - self._start, 4)
@@ -78,7 +78,11 @@ class Sampler:
         due = now - self._sampled_at >= (_SAMPLE_SECONDS_AT_CALLS if called else _SAMPLE_SECONDS)
         if sampled := due or bool(step.happenings) or standing != self._standing:
             self._sampled_at, self._standing = now, standing
-        return self._thinned(world.of(step, sampled), sampled, table.names[table.wait])
+        lines = list(self._thinned(world.of(step, sampled), sampled, table.names[table.wait]))
+        # So that the log of a steady rig that is killed still tells how long it ran.
+        if due and all(line["event"] == "WIRE_3_FILTER" for line in lines):
+            lines.insert(0, world.unchanged(step.tick))
+        return lines
 
     def _thinned(self, lines: Iterator[Line], sampled: bool, wait: str) -> Iterator[Line]:
         for line in lines:

@@ -3,24 +3,26 @@
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from maxim.backends.replay.recording import READINGS_NAME
 from maxim.backends.viewing import WindowClosedError
 from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.loop.records import Observer, Step
 from maxim.report import write_report
-from maxim.report.destinations import check_folder, clear_folder
+from maxim.report.destinations import Earlier, check_folder, clear_folder
 from maxim.report.lines import WorldLines, header_line
 from maxim.report.log_file import LOG_NAME, Line, LogFile, cannot_write, plain
 from maxim.report.model_calls import check_model, record_calls
 from maxim.report.readings import ReadingsRecorder
 from maxim.report.real_time import Alarms, Sampler, rig_header
+from maxim.report.replay_scenario import SCENARIO_NAME
 from maxim.rigs.realtime import RealTime
 from maxim.rigs.session import Session
 from maxim.scenarios.result import RunResult
@@ -40,8 +42,10 @@ class Recorder:
         file: LogFile,
         worlds: Sequence[int],
         run: Simulation | RealTime,
-        readings: Observer | None = None,
+        readings: Observer | None,
+        began: Callable[[], None],
     ) -> None:
+        self._began = began
         self._readings = readings
         first = run.draws.first_world
         self._file = file
@@ -56,6 +60,8 @@ class Recorder:
         self._over = False
 
     def observe(self, step: Step) -> None:
+        if self._tick is None:
+            self._began()
         if self._readings:
             self._readings.observe(step)
         if self._session:
@@ -120,14 +126,20 @@ def record(
     llm = None if sensing else simulation.scenario.llm
     check_model(llm, out)
     check_folder(out, overwrite)
-    clear_folder(out)
-    with closing(LogFile(out / LOG_NAME)) as file, ExitStack() as files:
+    with ExitStack() as files:
+        began: Callable[[], None] = lambda: None  # noqa: E731
+        if isinstance(simulation, Session):  # an unplugged device must not cost a recording
+            earlier = Earlier(out, also=(READINGS_NAME, SCENARIO_NAME))
+            files.callback(earlier.restore)
+            began = earlier.discard
+        clear_folder(out)
+        file = files.enter_context(closing(LogFile(out / LOG_NAME)))
         file.write([header])
         files.enter_context(record_calls(llm, out))
         readings = None
         if isinstance(simulation, Session):
             readings = files.enter_context(closing(ReadingsRecorder(simulation, out)))
-        recorder = Recorder(file, logged, simulation, readings)
+        recorder = Recorder(file, logged, simulation, readings, began)
         try:
             yield recorder
         except BaseException as error:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from maxim.report.reading import read_log
 from tests.rigs.composed import Board
 
 pytest.importorskip("serial")
@@ -46,3 +47,20 @@ def test_the_last_view_has_ages_causes_and_counts_and_an_optional_channel_is_no_
     assert re.search(r"voltage unknown: \w+", ran.words)
     assert re.search(rf"serial at {board.port}: .*dropped", ran.words)
     assert cli("run", "out/replay.yaml", "--json").json["backend"] == "replay"
+
+
+def test_a_rig_that_does_not_start_overwrites_nothing(board, cli):
+    write_rig(board, optional=True)
+    assert cli("sense", "rig.yaml", "--seconds", "0.1", "--out", "out").status == 0
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    Path("rig.yaml").write_text(Path("rig.yaml").read_text().replace(board.port, "./unplugged"))
+    assert cli("drive", "rig.yaml", "--out", "out", "--overwrite").status == 3
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_the_log_of_a_steady_rig_shows_that_time_passed(board, cli):
+    write_rig(board, optional=True)
+    cli("sense", "rig.yaml", "--seconds", "1.2", "--out", "out")
+    *lines, _ = Path("out/events.jsonl").read_text().splitlines(keepends=True)
+    Path("out/events.jsonl").write_text("".join(lines))  # as a kill leaves it
+    assert read_log(Path("out/events.jsonl")).seconds >= 0.5

@@ -32,6 +32,7 @@ from maxim.cli.commands.sniff import sniff
 from maxim.cli.commands.sweep import SweepCommand, sweep
 from maxim.cli.commands.tools import tools
 from maxim.cli.commands.twin import twin
+from maxim.cli.terminating import Terminated
 from maxim.errors import MaximError
 
 _BUG = 70  # EX_SOFTWARE; Python's own 1 would read as a failed expectation
@@ -101,6 +102,7 @@ def dispatch(arguments: list[str]) -> int:
         except (Exception, KeyboardInterrupt) as error:
             message, status = _explain(error)
             streams.say("error", message)
+            streams.flush_or_discard_stdout()
             # A command line that does not parse never reaches the command's own --json.
             if "--json" in arguments:
                 with suppress(OSError):
@@ -112,6 +114,8 @@ def _explain(error: BaseException) -> tuple[str, int]:
     match error:
         case MaximError():
             return str(error), error.exit_status
+        case Terminated():
+            return "interrupted.", 128 + error.args[0]
         case KeyboardInterrupt():
             return "interrupted.", INTERRUPTED
         case typer.TyperException():

@@ -73,6 +73,13 @@ def discard_stdout() -> None:
         os.dup2(nowhere.fileno(), 1)
 
 
+def flush_or_discard_stdout() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        discard_stdout()
+
+
 class _Warnings(logging.Handler):
     """Each warning once, and only so many: a fault may recur at every tick of every world."""
 

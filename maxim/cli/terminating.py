@@ -6,6 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+class Terminated(KeyboardInterrupt):
+    """Its one argument is the number of the signal."""
+
+
+def _terminate(number: int, _: object) -> None:
+    raise Terminated(number)
+
+
 @contextmanager
 def termination_as_interrupt() -> Iterator[None]:
     """SIGTERM and SIGHUP act as Ctrl-C. One that is ignored, as under nohup, stays ignored."""
@@ -13,7 +21,7 @@ def termination_as_interrupt() -> Iterator[None]:
     in_main = threading.current_thread() is threading.main_thread()
     taken = [each for each in numbers if in_main and signal.getsignal(each) is signal.SIG_DFL]
     for number in taken:
-        signal.signal(number, signal.default_int_handler)
+        signal.signal(number, _terminate)
     try:
         yield
     finally:

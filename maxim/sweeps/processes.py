@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
@@ -27,12 +28,16 @@ class Child:
         self._process = context.Process(target=_live, args=(serve, theirs))
         added = SAME_HASHES.keys() - os.environ.keys()
         os.environ.update({name: SAME_HASHES[name] for name in added})
+        # Until it has a group of its own, Ctrl-C would reach it in the middle of its imports.
+        resource_tracker.ensure_running()  # which would otherwise unblock the signal again
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             self._process.start()
         finally:
             theirs.close()
             for name in added:
                 del os.environ[name]
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def send(self, message: object) -> None:
         with suppress(OSError):  # `receive` reports its death
@@ -66,6 +71,9 @@ class Child:
 
 def _live(serve: Callable[[Connection], None], pipe: Connection) -> None:
     os.setsid()
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that is waiting
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    signal.signal(signal.SIGINT, handler)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         serve(pipe)

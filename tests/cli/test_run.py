@@ -99,7 +99,7 @@ def test_sigterm_ends_a_run_as_ctrl_c_does(cli, scenario):
         "    if percept.tick == 7: signal.raise_signal(signal.SIGTERM)"
     )
     file = scenario(agent={"kind": "python", "decide": "ended_agent:decide"})
-    assert cli("run", file, "--allow-code", "--out=here").status == 130
+    assert cli("run", file, "--allow-code", "--out=here").status == 143
     assert "covers 7 of 20 ticks" in Path("here/report.html").read_text(encoding="utf-8")
     assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
 
@@ -223,3 +223,12 @@ def test_the_window_shows_tints_and_losing_it_ends_the_run(screen, spawn, scenar
     assert (running.returncode, json.loads(out)["exit_status"]) == (130, 130)
     assert err == "error: the window was closed, so the run stopped.\n"
     assert "Interrupted" in Path("here/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_output_that_does_not_fit_is_one_error(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "maxim", "run", "arm_damage"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (2, "error: No space left on device.\n")

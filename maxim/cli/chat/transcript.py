@@ -101,7 +101,8 @@ class Transcript:
         finally:
             self._over.set()
             # A slow reader gets every line, unless there is something more urgent to say.
-            thread.join(2 if self._body.session.notes else None)
+            if thread.is_alive():
+                thread.join(2 if self._body.session.notes else None)
 
     def _show(self, prompt: Prompt | None) -> None:
         shown, last = "", False

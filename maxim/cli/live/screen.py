@@ -63,7 +63,8 @@ class Screen:
                 yield
         finally:
             self._over.set()
-            thread.join(2)
+            if thread.is_alive():  # Ctrl-C may come as it starts
+                thread.join(2)
             if self._outlet.live:  # the view, and with it the warnings, are gone from the terminal
                 for warning in list(self._warnings):
                     say("warning", warning)

@@ -36,7 +36,7 @@ def install(tmp_path_factory, pytestconfig):
             [wheel] = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
             url = Path(wheel).as_uri()
         else:
-            url = f"git+{ROOT.as_uri()}"
+            url = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
         pins = [] if pytestconfig.getoption("newest") else ["-c", ROOT / "constraints.txt"]
         _succeed(python, "-m", "venv", folder / "env")
         programs = folder / "env/bin"

@@ -84,6 +84,11 @@ class Rig:
                     raise
                 self.absent[position] = str(error)
 
+    @property
+    def is_absent(self) -> bool:
+        """Whether no device at all connected."""
+        return len(self.absent) == len(self.devices)
+
     def awaited(self) -> bool:
         """Whether a connected device has yet to give the first reading of some path."""
         return any(p not in self._seen and by not in self.absent for p, by in self._feeder.items())

@@ -18,6 +18,9 @@ _OUTPUTS = (REPORT_NAME, VIDEO_NAME, LOG_NAME, EXPERIMENT_NAME, CALLS_NAME)
 
 def check_file(option: str, place: Place, *, spare: Iterable[Place], out: Place) -> None:
     """`spare` are the command's other files, which this one must not replace."""
+    for name, given in ((option.lstrip("-").replace("-", "_"), place), ("out", out)):
+        if not isinstance(given, str | os.PathLike | None):
+            raise MaximError(f"{name}= takes a path, not {given!r}.")
     if place is None:
         return
     if os.path.isdir(path := Path(place)):  # noqa: PTH112 (never raises)
@@ -58,9 +61,13 @@ class Earlier:
     def __init__(self, out: Path, also: Iterable[str]) -> None:
         self._paths = [out / name for name in (*_OUTPUTS, *also)]
         self._aside: dict[Path, Path] = {}
-        for path in filter(os.path.isfile, self._paths):
+        for path in self._paths:
+            aside = path.with_name(f"{path.name}.earlier")
             try:
-                self._aside[path] = path.replace(path.with_name(f"{path.name}.earlier"))
+                if aside.is_file():  # a run was killed before it had anything to show
+                    self._aside[path] = aside
+                elif path.is_file():
+                    self._aside[path] = path.replace(aside)
             except OSError as error:
                 raise cannot_write(path, error) from error
 

@@ -60,7 +60,7 @@ class Recorder:
         self._over = False
 
     def observe(self, step: Step) -> None:
-        if self._tick is None:
+        if self._tick is None and not (self._session and self._session.backend.is_absent):
             self._began()
         if self._readings:
             self._readings.observe(step)

@@ -72,7 +72,7 @@ class Session(RealTime):
     def _await_readings(self) -> None:
         """So that a run does not open with every part unknown. A silent device delays it once."""
         backend, deadline = self.backend, self.pacer.now() + _FIRST_READINGS_SECONDS
-        if len(backend.absent) == len(backend.devices):
+        if backend.is_absent:
             self.finish()
         while self.pacer.now() < deadline:
             if emergency := backend.read(self.pacer.now()).emergency:

@@ -158,8 +158,6 @@ def remember(
 ) -> None:
     """Give a run its memory store, if it has one. `spare` are the run's other files."""
     if memory is not None:
-        if not isinstance(memory, str | os.PathLike):
-            raise MaximError(f"memory= takes the path of a file, not {memory!r}.")
         check_file("--memory", memory, spare=spare, out=out)
         run.remember(memory, [replaced] if isinstance(replaced, str) else replaced)
     elif replaced:

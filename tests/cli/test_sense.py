@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from maxim.report.destinations import Earlier
 from maxim.report.reading import read_log
 from tests.rigs.composed import Board
 
@@ -49,12 +50,18 @@ def test_the_last_view_has_ages_causes_and_counts_and_an_optional_channel_is_no_
     assert cli("run", "out/replay.yaml", "--json").json["backend"] == "replay"
 
 
-def test_a_rig_that_does_not_start_overwrites_nothing(board, cli):
+@pytest.mark.parametrize(
+    ("command", "killed"), [("drive", False), ("sense", False), ("drive", True)]
+)
+def test_a_rig_that_does_not_start_overwrites_nothing(board, cli, command, killed):
     write_rig(board, optional=True)
     assert cli("sense", "rig.yaml", "--seconds", "0.1", "--out", "out").status == 0
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     Path("rig.yaml").write_text(Path("rig.yaml").read_text().replace(board.port, "./unplugged"))
-    assert cli("drive", "rig.yaml", "--out", "out", "--overwrite").status == 3
+    if killed:  # an attempt before this one, while it was connecting
+        Earlier(Path("out"), also=["readings.jsonl", "replay.yaml"])
+        Path("out/events.jsonl").write_text("only a header")
+    assert cli(command, "rig.yaml", "--out", "out", "--overwrite").status == 3
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
 

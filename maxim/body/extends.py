@@ -1,5 +1,6 @@
 """Merging a body file with the files that it extends."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from maxim.library import find_file
 MAX_ANCESTORS = 32
 _WHERE = ("component", "extends")
 _NAMED_BY_USER = ("sensors", "modulators", "affordances", "params")
+
+log = logging.getLogger(__name__)
 
 
 def with_ancestors(document: Document) -> Document:
@@ -62,6 +65,10 @@ def _merge(base: Any, over: Any, child: Document, where: Where = ()) -> Any:
         if value is not None:
             merged[key] = _merge(base.get(key), value, child, (*where, key))
         elif key in base:
+            blank = getattr(merged.places.get(key), "spelling", None) == ""
+            if blank and not isinstance(base[key], dict):
+                cause = "it has no value, which removes the inherited one. Give it one, or null."
+                log.warning("%s", child.describe((*where, key), cause))
             del merged[key]
         elif where and where[-1] in _NAMED_BY_USER:
             raise child.error(

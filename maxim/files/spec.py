@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
@@ -102,7 +102,8 @@ class Spec(BaseModel):
             if place.spelling is None or isinstance(data.get(key, ""), str):
                 continue
             if place.spelling and known[key].annotation in (str, str | None):
-                given[key] = place.spelling
+                # In the document too, which a recording may write out again.
+                given[key] = cast(dict[str, Any], data)[key] = place.spelling
             elif key not in given and _blank_is_a_slip(known[key]):
                 cure = "Give it one, or remove it."
                 log.warning('%s: "%s" has no value, so its default is used. %s', place, key, cure)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import maxim
+from maxim.body.compile import load_model
 from maxim.files.tree import parse_tree
 from maxim.rigs.loading import parse_rig, read_rig
 
@@ -103,3 +104,25 @@ def test_a_run_says_that_the_guards_settings_are_broken(tmp_path, monkeypatch, c
     (tmp_path / "guards.json").write_text('{"mode": "advisory",}')
     assert maxim.run({"body": "two_arm", "ticks": 1}).guards.mode == "off"
     assert "guards.json:1: this is not valid JSON" in caplog.text
+
+
+def test_a_blank_that_removes_an_inherited_setting_warns(tmp_path, caplog):
+    variant = (
+        "component: {extends: two_arm}\n"
+        "entity: {modulators: {left_arm: {sensors: {temperature: {critical: VALUE}}}}}"
+    )
+    for value, warnings in (("null", 0), ("", 1)):
+        (path := tmp_path / "b.yaml").write_text(variant.replace("VALUE", value))
+        maxim.load_body(path)
+        assert caplog.text.count("critical: it has no value") == warnings
+
+
+def test_a_body_is_written_out_with_its_names_as_they_were_spelt(tmp_path):
+    (path := tmp_path / "b.yaml").write_text("entity: {name: 007}")
+    assert load_model(path).document.data["entity"]["name"] == "007"
+
+
+@pytest.mark.parametrize("option", ["out", "junit", "memory"])
+def test_a_place_that_is_no_path_is_refused(option):
+    with pytest.raises(maxim.MaximError, match=f"{option}= takes a path, not 3"):
+        maxim.run("arm_damage", **{option: 3})

@@ -31,9 +31,9 @@ def import_urdf(
         list[str] | None,
         typer.Option("--arg", metavar="NAME=VALUE", help="A xacro argument. Repeatable."),
     ] = None,
-    scenario: Annotated[
-        bool, typer.Option(help="Also write a scenario that damages the robot, beside the body.")
-    ] = True,
+    no_scenario: Annotated[
+        bool, typer.Option("--no-scenario", help="Write the body only, with no damage scenario.")
+    ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the files of an earlier import.")
     ] = False,
@@ -52,7 +52,7 @@ def import_urdf(
         fixed_base=fixed_base,
         packages={name: Path(path) for name, path in _pairs("--package", packages).items()},
         arguments=_pairs("--arg", arguments),
-        scenario=scenario,
+        scenario=not no_scenario,
         overwrite=overwrite,
         allow_code=allow_code,
     )

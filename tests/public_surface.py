@@ -1,15 +1,23 @@
-"""Lists Maxim's public names, parameters and flags. Run it to rewrite `public_surface.txt`."""
+"""Lists all that Maxim promises. Run it to add what is new to `public_surface.txt`."""
 
 import inspect
+import io
+import os
 import re
+import subprocess
+import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import typer
 
-from maxim.cli.app import app
+from maxim.cli import main
 
 PINNED = Path(__file__).with_suffix(".txt")
+_ENVIRONMENT = ("HOME", "LD_LIBRARY_PATH", "PATH", "PYTHONPATH", "TMPDIR")
 MODULES = [
     "maxim",
     "maxim.backends",
@@ -36,12 +44,54 @@ INTERNAL = {
 }
 
 
-def surface():
+def names():
+    """Python's names and parameters, and the commands and flags. Each line starts with `maxim`."""
     lines = []
     for module in map(import_module, MODULES):
         for name in sorted(module.__all__):
             lines += _python(f"{module.__name__}.{name}", getattr(module, name))
-    return [*lines, *_command("maxim", typer.main.get_command(app))]
+    return [*lines, *_command("maxim", _root_command())]
+
+
+def behaviour():
+    """JSON keys, exit statuses, and what Gymnasium and pytest are given, from real runs."""
+    with TemporaryDirectory() as folder:
+        # Nothing else is passed on, so that no run sees the user's credentials or state.
+        kept = {name: os.environ[name] for name in _ENVIRONMENT if name in os.environ}
+        subprocess.run(
+            [sys.executable, "-P", Path(__file__).with_name("public_runs.py"), "found.txt"],
+            cwd=folder,
+            env=kept | {"MAXIM_HOME": str(Path(folder, "state"))},
+            stdin=subprocess.DEVNULL,
+            check=True,
+        )
+        return Path(folder, "found.txt").read_text(encoding="utf-8").splitlines()
+
+
+def add_to(pinned, found):
+    """Put each new line after the one that it follows in `found`. No pinned line goes or moves.
+
+    Returns the pinned lines that were not found.
+    """
+    lines = pinned.read_text(encoding="utf-8").splitlines()
+    place = 0
+    for line in found:
+        if line not in lines:
+            lines.insert(place, line)
+        place = lines.index(line) + 1
+    pinned.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return [line for line in lines if line not in found]
+
+
+def _root_command():
+    """The command that the entry point builds, in whichever module it is declared."""
+    with (
+        patch.object(typer.main, "get_command", wraps=typer.main.get_command) as build,
+        patch.object(sys, "argv", ["maxim", "--version"]),
+        redirect_stdout(io.StringIO()),
+    ):
+        main()
+    return typer.main.get_command(*build.call_args.args)
 
 
 def _python(name, value):
@@ -92,4 +142,6 @@ def _command(name, command):
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{line}\n" for line in surface()), encoding="utf-8")
+    broken = add_to(PINNED, [*names(), *behaviour()])
+    if broken:
+        sys.exit("\n".join(["These are promised, and no longer hold:", *broken]))

@@ -3,26 +3,48 @@ from pathlib import Path
 
 import maxim
 from maxim.backends.array import ArrayBackend
-from tests.public_surface import PINNED, surface
+from tests.public_surface import PINNED, add_to, behaviour, names
 
 PROMISED = PINNED.read_text(encoding="utf-8").splitlines()
+NAMES = [line for line in PROMISED if line.startswith("maxim")]
+BEHAVIOUR = [line for line in PROMISED if not line.startswith("maxim")]
 MANUAL = "".join(
     page.read_text(encoding="utf-8") for page in (Path(__file__).parents[1] / "docs").rglob("*.md")
 )
 
 
 def test_all_that_was_promised_is_still_there():
-    assert sorted(set(PROMISED) - set(surface())) == []
+    assert sorted(set(NAMES) - set(names())) == []
 
 
 def test_nothing_becomes_public_by_accident():
-    added = sorted(set(surface()) - set(PROMISED))
+    added = sorted(set(names()) - set(NAMES))
     assert added == [], "make these private, or promise them: python -m tests.public_surface"
+
+
+def test_json_keys_exit_statuses_and_plug_ins_are_as_promised():
+    found = set(behaviour())  # it takes seconds, so one test looks both ways
+    assert sorted(set(BEHAVIOUR) - found) == []
+    added = sorted(found - set(BEHAVIOUR))
+    assert added == [], "drop these, or promise them: python -m tests.public_surface"
+
+
+def test_the_keys_of_every_command_with_json_are_pinned():
+    commands = {line.removesuffix(" --json") for line in NAMES if line.endswith(" --json")}
+    pinned = {line.partition(":")[0].removeprefix("json ") for line in BEHAVIOUR}
+    assert commands - pinned == set(), "run these in tests/public_runs.py"
+
+
+def test_pinning_only_adds(tmp_path):
+    pinned = tmp_path / "pinned.txt"
+    pinned.write_text("kept\ngone\nlast\n")
+    assert add_to(pinned, ["first", "kept", "new", "last"]) == ["gone"]
+    assert pinned.read_text() == "first\nkept\nnew\ngone\nlast\n"
 
 
 def test_the_manual_names_all_that_is_promised():
     words = set(re.findall(r"-*\w[\w-]*", MANUAL))
-    named = (line for line in PROMISED if not line.endswith(">"))
+    named = (line for line in NAMES if not line.endswith(">"))
     assert [line for line in named if re.findall(r"-*\w[\w-]*", line)[-1] not in words] == []
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from maxim.errors import MaximError
-from maxim.files.text import encoding_of
+from maxim.files.text import HEAD_BYTES, unicode_encoding
 
 LONGEST_LINE = 64 * 2**20  # an event log's header lists the whole body
 
@@ -16,8 +16,9 @@ def read_lines(path: Path) -> Generator[tuple[int, str], None, None]:
     """Each line that holds something, with its number. One that lacks its "\\n" may be torn."""
     try:
         with path.open("rb") as raw:
+            encoding = unicode_encoding(raw.peek(HEAD_BYTES))
             # Bytes that are not text stay as surrogates, so that only their own line is refused.
-            file = io.TextIOWrapper(raw, encoding_of(raw.peek(4)[:4]), errors="surrogateescape")
+            file = io.TextIOWrapper(raw, encoding, errors="surrogateescape")
             for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
                 if len(line) == LONGEST_LINE:
                     raise MaximError(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from maxim.files.text import encoding_of
+from maxim.files.text import HEAD_BYTES, unicode_encoding
 
 _BLOCK_BYTES = 2**16
 
@@ -14,8 +14,8 @@ _BLOCK_BYTES = 2**16
 def codec_of(file: BinaryIO) -> str:
     """One that needs no mark, so that it serves for any line by itself."""
     file.seek(0)
-    start = file.read(4)
-    encoding = encoding_of(start).removesuffix("-sig")
+    start = file.read(HEAD_BYTES)
+    encoding = unicode_encoding(start).removesuffix("-sig")
     if encoding in ("utf-16", "utf-32"):
         return encoding + ("-le" if start.startswith(codecs.BOM_UTF16_LE) else "-be")
     return encoding

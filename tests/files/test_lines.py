@@ -12,6 +12,19 @@ def test_lines_read_alike_however_they_were_saved(tmp_path, encoding, end):
     assert list(read_lines(path)) == [(1, '{"a": "é"}\n'), (3, '{"b": 2}\n'), (4, '{"c"')]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32-le"])
+def test_a_late_accent_and_the_nuls_of_a_power_cut(tmp_path, encoding):
+    path = tmp_path / "log.jsonl"
+    path.write_bytes(("{}\n" * 9000 + '"é"\n').encode(encoding) + bytes(4096))
+    assert list(read_lines(path))[-2:] == [(9000, "{}\n"), (9001, '"é"\n')]
+
+
+def test_a_log_that_starts_with_nuls_is_utf_8(tmp_path):
+    path = tmp_path / "log.jsonl"
+    path.write_bytes(bytes(100) + b"\n{}\n")
+    assert list(read_lines(path)) == [(2, "{}\n")]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -17,7 +17,6 @@ from maxim.backends.reachy.limbs import JOINTS
 from maxim.backends.reachy.spec import TWIN_SERIAL
 from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
-from maxim.files.text import encoding_of
 
 _VERSION = 1
 _LOOKUP_SECONDS = 1.0
@@ -144,10 +143,10 @@ class Latches:
             paths = sorted(path for path in self._folder.iterdir() if path.suffix == ".json")
         for path in paths:
             try:
-                record = Record.model_validate_json(_text(path))
+                record = Record.model_validate(json.loads(path.read_bytes()))
             except FileNotFoundError:
                 continue  # cleared just now
-            except (OSError, ValueError):
+            except (OSError, ValueError, RecursionError):
                 yield path, None
             else:
                 yield path, record if record.limb in JOINTS else None
@@ -170,18 +169,12 @@ class ReadOnlyLatches(Latches):
 def too_new(path: Path) -> str:
     """If a later Maxim wrote this record, what to tell the operator."""
     with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        if (version := json.loads(_text(path))["version"]) > _VERSION:
+        if (version := json.loads(path.read_bytes())["version"]) > _VERSION:
             return (
                 f"{path} holds a fault in format version {version}, and this Maxim reads version "
                 f"{_VERSION}. Upgrade Maxim"
             )
     return ""
-
-
-def _text(path: Path) -> str:
-    # Not `read_text`: this runs twenty times a second, and must tell a cleared file from a bad one.
-    raw = path.read_bytes()
-    return raw.decode(encoding_of(raw))
 
 
 def _words(status: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from maxim.cli.live import keys
-from maxim.files.text import encoding_of
+from maxim.files.text import unicode_encoding
 from maxim.rigs.realtime import RealTime
 
 LONGEST_LINE = 10_000  # a longer one is handed on with one character more, to be refused
@@ -74,7 +74,7 @@ class LineReader(ABC):
 
     def _decoder(self, first: bytes) -> Callable[[bytes], str]:
         """A pipe may carry a file, saved in any way."""
-        encoding = "utf-8" if self.has_keyboard else encoding_of(first)
+        encoding = "utf-8" if self.has_keyboard else unicode_encoding(first)
         return codecs.getincrementaldecoder(encoding)("replace").decode
 
     def _on_keys(self, together: str) -> None:

@@ -85,10 +85,19 @@ def test_broken_surroundings_pass(payload, level_4, guards, trouble):
     assert guards.status().level == 4
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32-be", "cp1252"])
+def test_a_payload_is_read_in_any_encoding(tmp_path, encoding):
+    path = tmp_path / "payload"
+    path.write_text('{"tool_name": "Read", "tool_response": "42 °C"}', encoding)
+    with path.open("rb") as file:
+        assert read_payload(file.fileno()).tool == "Read"
+
+
 def test_a_hook_loads_nothing_heavy(payload, level_4):
     code = (
         "import sys\nfrom maxim.cli import main\nmain()\n"
         "heavy = {'typer', 'numpy', 'pydantic', 'logging', 'subprocess', 'dataclasses'}\n"
+        "heavy.add('charset_normalizer')\n"
         "assert not heavy & set(sys.modules)"
     )
     for line in ("hook paralysis", "hook panic", "panic level"):

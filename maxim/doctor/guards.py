@@ -7,11 +7,10 @@ from maxim.doctor.check import Check
 from maxim.doctor.commands import edit, maxim, quoted, set_aside
 from maxim.errors import MaximError
 from maxim.guards import constants as c
-from maxim.guards.disk import read_small
 from maxim.guards.guard import Guards
 from maxim.guards.hooks.install import Installation, installed_hooks
 from maxim.guards.settings import settings_problems
-from maxim.guards.state import decode
+from maxim.guards.state import decode, read_small
 from maxim.guards.watch.gryph import find_gryph
 from maxim.home import guard_folder
 

@@ -17,7 +17,7 @@ from maxim.experiments.experiment import Experiment
 from maxim.experiments.result import MEASURES, Comparison, ExperimentResult, Shift
 from maxim.experiments.statistics import LEAST_SEEDS
 from maxim.files.atomic import write_atomically
-from maxim.files.lines import read_header
+from maxim.files.jsonl import read_header
 from maxim.files.text import MAX_FILE_BYTES, read_text
 from maxim.scenarios.experiment_schema import DAMAGED
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from maxim.errors import MaximError
 
+WRITE_ADVICE = "Check the free space and the permissions, or choose another place."
 # Windows refuses to replace a file for as long as another process is reading it.
 _RETRIES, _PAUSE = (20 if os.name == "nt" else 0), 0.005
 
@@ -23,10 +24,12 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         else:
             _replace(Path(os.path.realpath(path)), data, durable)
     except OSError as error:
-        raise MaximError(
-            f"{path}: cannot write here: {error.strerror or error}. "
-            "Check the free space and the permissions, or choose another place."
-        ) from error
+        raise write_error(path, error) from error
+
+
+def write_error(path: Path, error: OSError, advice: str = WRITE_ADVICE) -> MaximError:
+    """The error for a file that cannot be written, which ends with `advice`."""
+    return MaximError(f"{path}: cannot write here: {error.strerror or error}. {advice}")
 
 
 def _replace(path: Path, data: bytes, durable: bool) -> None:

@@ -12,7 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
-from maxim.errors import suggest
+from maxim.errors import MaximError, suggest
+from maxim.files.version import check_version
 
 FORMAT_VERSION = 1
 _NO_EFFECT = object()
@@ -51,10 +52,10 @@ def _name(value: str) -> str:
 
 
 def _version(value: int) -> int:
-    if value != FORMAT_VERSION:
-        cure = "Upgrade it for newer files." if value > FORMAT_VERSION else "Correct the number."
-        raise ValueError(f"this Maxim reads version {FORMAT_VERSION}, not {value}. {cure}")
-    return value
+    try:
+        return check_version(value, FORMAT_VERSION)
+    except MaximError as error:
+        raise ValueError(str(error)) from None  # pydantic adds the place
 
 
 def listed(value: Any) -> Any:

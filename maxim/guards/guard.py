@@ -18,7 +18,7 @@ from maxim.guards.panic import Update
 from maxim.guards.records import Call, Event, Status, Trigger, Verdict, one_line
 from maxim.guards.settings import Settings, load_settings
 from maxim.guards.state import State
-from maxim.guards.stores import FolderStore, MemoryStore
+from maxim.guards.stores import FolderStore, InProcessStore
 from maxim.home import guard_folder
 
 Clock = Callable[[], float]
@@ -32,7 +32,7 @@ class Guards:
         self.folder = folder
         self.problem: str | None = None  # why the guards last failed open
         self._settings, self._clock = settings, clock
-        self._memory = MemoryStore(self._safely(clock, 0.0))
+        self._memory = InProcessStore(self._safely(clock, 0.0))
         self._store = FolderStore(folder) if folder else self._memory
 
     @classmethod
@@ -136,7 +136,7 @@ class Guards:
 
         return self._safely(lambda: self._home(settings).update(change, self._clock()), Verdict())
 
-    def _home(self, settings: Settings) -> MemoryStore | FolderStore:
+    def _home(self, settings: Settings) -> InProcessStore | FolderStore:
         return self._memory if settings.mode == c.OFF else self._store
 
     def _log(self, event: Event) -> None:

@@ -4,8 +4,8 @@ import json
 from typing import NamedTuple
 
 from maxim.guards import constants as c
-from maxim.guards.disk import refuse_newer
 from maxim.guards.records import Call, one_line
+from maxim.guards.state import keep_newer
 
 
 class Streak(NamedTuple):
@@ -27,7 +27,7 @@ def decode(data: bytes) -> Streak:
     """A corrupt count starts again. One from a newer Maxim is a `MaximError`."""
     try:
         written = json.loads(data)
-        refuse_newer(written, f"a count in {c.SESSIONS_FOLDER}/")
+        keep_newer(written, f"a count in {c.SESSIONS_FOLDER}/")
         reads, calls = written["reads"], tuple(map(one_line, written["calls"]))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return Streak()

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeGuard
 
 from maxim.errors import MaximError, suggest
 from maxim.files.atomic import write_atomically
+from maxim.files.version import refuse_newer
 from maxim.guards import constants as c
-from maxim.guards.disk import read_small
 from maxim.guards.records import Kind
+from maxim.guards.state import read_small
 from maxim.home import guard_folder
 
 
@@ -98,8 +99,7 @@ def _read(path: Path) -> dict[str, Any]:
     version = written.pop("version", c.FORMAT_VERSION)
     if not _whole(version) or version < 1:
         raise MaximError(f'{path}: "version": expected {c.FORMAT_VERSION}.')
-    if version > c.FORMAT_VERSION:
-        raise MaximError(f"{path}: version {version} needs a newer Maxim. Upgrade it.")
+    refuse_newer(version, c.FORMAT_VERSION, path)
     return written
 
 

@@ -1,10 +1,13 @@
 """What freshness and panic remember, and its form on disk."""
 
+import errno
 import json
+import stat
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from maxim.files.version import refuse_newer
 from maxim.guards import constants as c
-from maxim.guards.disk import refuse_newer
 
 _LARGEST = 1e18  # also shuts out NaN and infinity
 
@@ -66,7 +69,7 @@ def decode(data: bytes) -> State | None:
     """None for corrupt state. State from a newer Maxim is a `MaximError`, so that it is kept."""
     try:
         written = json.loads(data)
-        refuse_newer(written, c.STATE_FILE)
+        keep_newer(written, c.STATE_FILE)
         state = State(0.0)
         vars(state).update({name: written[name] for name in vars(state)})
         state.window = tuple(Seen(*seen) for seen in state.window)
@@ -74,6 +77,24 @@ def decode(data: bytes) -> State | None:
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
     return state if _sound(state) else None
+
+
+def keep_newer(written: Any, place: object) -> None:
+    """Raise `MaximError` for a newer Maxim's file, which must not be written over as corrupt."""
+    refuse_newer(written["version"], c.FORMAT_VERSION, place, "Or delete it.")
+
+
+def read_small(path: Path) -> bytes | None:
+    """None if it is missing. A pipe or a huge file would hold up the agent, and is an `OSError`."""
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):
+            raise OSError(errno.EINVAL, "it is not a plain file", str(path))
+        if found.st_size > c.MAX_FILE_BYTES:
+            raise OSError(errno.EFBIG, f"it is over {c.MAX_FILE_BYTES:,} bytes", str(path))
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
 
 
 def _sound(state: State) -> bool:

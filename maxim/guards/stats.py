@@ -7,11 +7,11 @@ from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
 
-from maxim.files.lines import read_lines
+from maxim.files.jsonl import read_lines
 from maxim.guards import constants as c
 from maxim.guards import telemetry
-from maxim.guards.disk import refuse_newer
 from maxim.guards.records import Event, one_line
+from maxim.guards.state import keep_newer
 from maxim.home import guard_folder
 
 
@@ -44,7 +44,7 @@ def stats(folder: Path | None = None) -> Stats:
     for path in filter(os.path.isfile, telemetry.files(folder)):
         for _, line in read_lines(path):
             try:
-                refuse_newer(event := json.loads(line), path)
+                keep_newer(event := json.loads(line), path)
                 tally.add(event)
             except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
                 tally.counts["skipped"] += 1

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
+from maxim.files.lock import locked
 from maxim.guards import constants as c
 from maxim.guards import paralysis, telemetry
-from maxim.guards.disk import locked, read_small
 from maxim.guards.paralysis import Streak
 from maxim.guards.records import Call, Event, Verdict
-from maxim.guards.state import State, decode
+from maxim.guards.state import State, decode, read_small
 
 Change = Callable[[State], tuple[Verdict, bool]]
 """Changes the state in place, and says whether to keep it. It may be run twice."""
 
 
-class MemoryStore:
+class InProcessStore:
     def __init__(self, now: float) -> None:
         self._state = State(now)
         self._streaks: dict[str, Streak] = {}
@@ -61,13 +62,13 @@ class FolderStore:
         verdict, keep = change(state := self.read(now))
         if not keep:
             return verdict
-        with locked(self._lock):
+        with locked(self._lock, c.LOCK_TIMEOUT):
             if (latest := self.read(now)).revision != state.revision:
                 verdict, keep = change(state := latest)  # under the lock, one retry is enough
             if keep:
                 state.revision += 1
                 write_atomically(self._path, state.encode(), durable=False)
-                with suppress(OSError):  # the advice is worth more than its record
+                with suppress(OSError, MaximError):  # the advice is worth more than its record
                     telemetry.append(self._folder, verdict.events)
         return verdict
 
@@ -75,7 +76,7 @@ class FolderStore:
         path = self._folder / c.SESSIONS_FOLDER / _file_name(session_id)
         if call.kind == "action" and not path.exists():
             return Streak()
-        with locked(self._lock):
+        with locked(self._lock, c.LOCK_TIMEOUT):
             data = read_small(path)
             streak = paralysis.decode(data or b"").after(call)
             write_atomically(path, streak.encode(), durable=False)
@@ -84,7 +85,7 @@ class FolderStore:
         return streak
 
     def log(self, events: Iterable[Event]) -> None:
-        with suppress(OSError), locked(self._lock):
+        with suppress(OSError, MaximError), locked(self._lock, c.LOCK_TIMEOUT):
             telemetry.append(self._folder, events)
 
 

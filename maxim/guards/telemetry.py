@@ -1,7 +1,6 @@
 """`panic.jsonl`: one event a line, rotated by size."""
 
 import json
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
@@ -13,20 +12,19 @@ from maxim.guards.records import Event
 
 def append(folder: Path, events: Iterable[Event]) -> None:
     """The caller holds the folder's lock."""
-    lines = "".join(json.dumps({"version": c.FORMAT_VERSION, **event}) + "\n" for event in events)
-    if not lines:
+    records = [{"version": c.FORMAT_VERSION, **event} for event in events]
+    if not records:
         return
+    from maxim.files.jsonl import JsonlWriter  # most hooks have nothing to write
+
     names = files(folder)
     with suppress(FileNotFoundError):
         if names[-1].stat().st_size >= c.TELEMETRY_BYTES:
             for older, newer in pairwise(names):
                 with suppress(FileNotFoundError):
                     newer.replace(older)
-    with names[-1].open("ab+") as file:
-        if file.tell():  # a line torn by a crash must not take the next one with it
-            file.seek(-1, os.SEEK_END)
-            lines = lines if file.read(1) == b"\n" else "\n" + lines
-        file.write(lines.encode())
+    with JsonlWriter(names[-1], append=True, encode=json.dumps) as writer:
+        writer.write(records)
 
 
 def files(folder: Path) -> list[Path]:

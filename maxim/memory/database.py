@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from maxim.errors import MaximError
+from maxim.files.version import refuse_newer
 
 FORMAT_VERSION = 1
 LOCK_TIMEOUT = 10.0  # seconds
@@ -126,11 +127,11 @@ def is_set_up(db: sqlite3.Connection, path: Path) -> bool:
         if not owner and (pages == 0 or (pages == 1 and vacuums)):
             return False
         raise _foreign(path)
-    if (version := scalar(db, "PRAGMA user_version")) > FORMAT_VERSION:
-        raise StoreError(
-            f"{path}: this memory store is from a newer Maxim (format version {version}; this one "
-            f"reads up to {FORMAT_VERSION}). It was left as it is. Upgrade Maxim to use it."
-        )
+    version = scalar(db, "PRAGMA user_version")
+    try:
+        refuse_newer(version, FORMAT_VERSION, path, "The memory store was left as it is.")
+    except MaximError as error:
+        raise StoreError(str(error)) from None
     return True
 
 

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import islice
 from pathlib import Path
 
-from maxim.errors import MaximError
+from maxim.files.jsonl import JsonlWriter
 from maxim.memory.items import MemoryItem
 from maxim.memory.store import MemoryStore
 
 EXPORT_VERSION = 1
+_BATCH = 500  # records a write
 _FIELDS = ["id", *(field.name for field in fields(MemoryItem) if field.name != "id")]
 
 
@@ -18,31 +20,30 @@ def as_record(item: MemoryItem) -> dict[str, object]:
 
 
 def export_lines(store: MemoryStore) -> Iterator[str]:
-    """A header, the totals, then every item, oldest first. All ASCII, so safe on a terminal."""
-    yield _line("header", format="maxim-memory", version=EXPORT_VERSION)
-    for body in store.bodies():
-        for tool, outcomes in store.totals(body).items():
-            yield _line("totals", body=body, tool=tool, outcomes=outcomes)
-    for item in store.everything():
-        yield _line("item", **as_record(item))
+    """Yield a header, the totals, then every item, oldest first. ASCII, so safe on a terminal."""
+    return (f"{json.dumps(record)}\n" for record in _records(store))
 
 
 def export_to(path: Path, store: MemoryStore) -> None:
-    """It never replaces a file, which could be the store, or the only copy of compacted detail."""
+    """Write `export_lines` to a new file, or else raise `MaximError` and leave none.
+
+    It never replaces a file, which could be the store, or the only copy of compacted detail.
+    """
+    records = _records(store)
+    writer = JsonlWriter(path, encode=json.dumps, advice="Name another place.")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stream = path.open("x", encoding="utf-8", newline="\n")
-        try:
-            with stream:
-                stream.writelines(export_lines(store))
-        except BaseException:
-            path.unlink(missing_ok=True)
-            raise
-    except OSError as error:
-        raise MaximError(
-            f"{path}: cannot export here: {error.strerror or error}. Name another place."
-        ) from error
+        with writer:
+            for batch in iter(lambda: list(islice(records, _BATCH)), []):
+                writer.write(batch)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
 
 
-def _line(record: str, **values: object) -> str:
-    return json.dumps({"record": record, **values}) + "\n"
+def _records(store: MemoryStore) -> Iterator[dict[str, object]]:
+    yield {"record": "header", "format": "maxim-memory", "version": EXPORT_VERSION}
+    for body in store.bodies():
+        for tool, outcomes in store.totals(body).items():
+            yield {"record": "totals", "body": body, "tool": tool, "outcomes": outcomes}
+    for item in store.everything():
+        yield {"record": "item", **as_record(item)}

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby, islice
@@ -13,6 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeVar
 
 from maxim.errors import MaximError, suggest
+from maxim.files.jsonl import JsonlWriter, line_codec, read_lines_backwards
+from maxim.files.version import refuse_newer
 from maxim.reasoning.engine import (
     ConversationContext,
     ConversationTurn,
@@ -20,7 +21,6 @@ from maxim.reasoning.engine import (
     OperationalState,
     ResponseResult,
 )
-from maxim.reasoning.logfile import append_line, codec_of, lines_backwards
 
 VERSION = 1
 LOOK_BACK_BYTES = 16 * 2**20
@@ -45,8 +45,7 @@ class ConversationLog:
 
     def check(self) -> None:
         """Fail now if the log cannot be written. A missing one is created empty."""
-        with self._open():
-            pass
+        self._open().close()
 
     def inbound(self, message: IncomingMessage, status: InboundStatus = "accepted") -> None:
         self._append("inbound", message, status=status, text=message.text)
@@ -76,21 +75,11 @@ class ConversationLog:
             "thread": message.thread,
             **fields,
         }
-        with self._open() as file:
-            append_line(file, json.dumps(entry))
+        with self._open() as writer:
+            writer.write([entry])
 
-    @contextmanager
-    def _open(self) -> Iterator[BinaryIO]:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with open(self.path, "a+b", buffering=0, opener=_private) as file:
-                yield file
-        except OSError as error:
-            raise MaximError(f"{self.path}: cannot write here: {error.strerror}.") from error
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+    def _open(self) -> JsonlWriter:
+        return JsonlWriter(self.path, append=True, private=True, encode=json.dumps)
 
 
 def load_context(
@@ -129,8 +118,8 @@ class _Entry:
 
 def _entries(file: BinaryIO, path: object) -> Iterator[_Entry]:
     """What was heard or said, newest first."""
-    malformed, codec = 0, codec_of(file)
-    for offset, raw in lines_backwards(file, codec, LOOK_BACK_BYTES):
+    malformed, codec = 0, line_codec(file)
+    for offset, raw in read_lines_backwards(file, codec, LOOK_BACK_BYTES):
         try:
             line = raw.decode(codec).strip("\ufeff \t\0\x1a")
             if line and (entry := _parse(line, path)):
@@ -158,10 +147,7 @@ def _parse(line: str, path: object) -> _Entry | None:
     data = {key.strip().lower(): value for key, value in written.items() if value is not None}
     if not (version := str(data.get("version", VERSION)).strip()).isdecimal():
         raise ValueError('"version" is not a whole number.')
-    if int(version) > VERSION:
-        raise MaximError(
-            f"{path}: this Maxim reads version {VERSION}, not {version}. Upgrade it for newer logs."
-        )
+    refuse_newer(int(version), VERSION, path)
     role = _chosen(data, "direction", _ROLES)
     if ("status" in data and not _chosen(data, "status", _HEARD)) or data.get("error"):
         return None

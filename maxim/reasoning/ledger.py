@@ -10,6 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from maxim.errors import MaximError
+from maxim.files.version import refuse_newer
 from maxim.home import state_folder
 from maxim.reasoning.ladder import NORMAL, rung_at
 from maxim.reasoning.settings import ReasoningSettings
@@ -91,8 +92,8 @@ class Ledger:
     def _faults(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.Error, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
+        except (OSError, sqlite3.Error, ValueError, MaximError) as error:
+            cause = getattr(error, "strerror", None) or str(error).removesuffix(".")
             raise LedgerError(
                 f"{self.path}: cannot use the spend ledger: {cause}. No paid call is made until "
                 "it is put right. Moving it away starts the month again from zero."
@@ -101,8 +102,7 @@ class Ledger:
 
 def _has_table(db: sqlite3.Connection) -> bool:
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version > VERSION:
-        raise ValueError(f"this Maxim reads version {VERSION}, not {version}, so upgrade it")
+    refuse_newer(version, VERSION)
     return bool(version)
 
 

@@ -1,9 +1,7 @@
-"""The file `events.jsonl`: its name, its version, and how it is written."""
+"""The file `events.jsonl`: its name, its version, and the values that it can hold."""
 
-import json
 import math
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from maxim.errors import MaximError
+from maxim.files.atomic import write_error
 
 FORMAT = "maxim-events"
 VERSION = 1
@@ -18,6 +17,7 @@ LOG_NAME = "events.jsonl"
 REPORT_NAME = "report.html"
 VIDEO_NAME = "video.webp"
 EXPERIMENT_NAME = "experiment.json"
+OUT_ADVICE = "Check the free space and the permissions, or choose another --out folder."
 
 Line: TypeAlias = dict[str, Any]
 
@@ -27,45 +27,9 @@ _DEEPEST = 16
 _LONGEST_TEXT = 100_000
 _CUT = "<cut>"
 
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
-
-
-class LogFile:
-    """Unbuffered, so that whatever `write` was given outlives a crash of the process."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._size = 0
-        try:
-            self._file = path.open("xb", buffering=0)
-        except OSError as error:
-            raise cannot_write(path, error) from error
-
-    def write(self, lines: Iterable[Line]) -> None:
-        """Append all of the lines, or none of them."""
-        data = "".join(f"{_encode(line)}\n" for line in lines).encode("ascii")
-        try:
-            written = 0
-            while written < len(data):
-                written += self._file.write(data[written:])
-        except BaseException as error:
-            with suppress(OSError):
-                self._file.seek(self._size)
-                self._file.truncate()
-            if isinstance(error, OSError):
-                raise cannot_write(self._path, error) from error
-            raise
-        self._size += len(data)
-
-    def close(self) -> None:
-        self._file.close()
-
 
 def cannot_write(path: Path, error: OSError) -> MaximError:
-    return MaximError(
-        f"{path}: cannot write here: {error.strerror or error}. "
-        "Check the free space and the permissions, or choose another --out folder."
-    )
+    return write_error(path, error, OUT_ADVICE)
 
 
 def plain(untrusted: object) -> Any:

@@ -9,7 +9,8 @@ from pathlib import Path
 from maxim.agents.llm.maker import LlmMaker
 from maxim.agents.llm.tape import CALLS_NAME, HEADER, Entry
 from maxim.errors import MaximError
-from maxim.report.log_file import LogFile, plain
+from maxim.files.jsonl import JsonlWriter
+from maxim.report.log_file import OUT_ADVICE, plain
 
 
 def check_model(llm: LlmMaker | None, out: Path) -> None:
@@ -36,7 +37,7 @@ def record_calls(llm: LlmMaker | None, out: Path) -> Iterator[None]:
             if llm.line.on_call is write:
                 file.write([plain(entry.line())])
 
-    with closing(LogFile(out / CALLS_NAME)) as file:
+    with closing(JsonlWriter(out / CALLS_NAME, advice=OUT_ADVICE)) as file:
         file.write([dict(HEADER)])
         llm.line.on_call = write
         try:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from maxim.errors import MaximError
-from maxim.files.lines import read_header, read_lines
+from maxim.files.jsonl import read_header, read_lines
 from maxim.remembering.use import MemoryUse
 from maxim.report.history import History, TimeAxis
 from maxim.report.log_file import FORMAT, VERSION

@@ -9,8 +9,9 @@ import numpy as np
 from maxim.arrays import Floats
 from maxim.backends.protocol import Measurement
 from maxim.backends.replay.recording import FORMAT, READINGS_NAME, VERSION, Sample
+from maxim.files.jsonl import JsonlWriter
 from maxim.loop.records import Step
-from maxim.report.log_file import Line, LogFile, cannot_write, plain
+from maxim.report.log_file import OUT_ADVICE, Line, cannot_write, plain
 from maxim.report.replay_scenario import SCENARIO_NAME, ReplayScenario
 from maxim.rigs.session import Session
 
@@ -42,7 +43,7 @@ class ReadingsRecorder:
             "optional": sorted(rig.optional),
         }
         self._scenario = ReplayScenario(session.rig, out)
-        self._file = LogFile(out / READINGS_NAME)
+        self._file = JsonlWriter(out / READINGS_NAME, advice=OUT_ADVICE)
         self._file.write([header])
 
     def observe(self, step: Step) -> None:

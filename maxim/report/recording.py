@@ -14,11 +14,12 @@ from maxim.backends.replay.recording import READINGS_NAME
 from maxim.backends.viewing import WindowClosedError
 from maxim.draws import Draws
 from maxim.errors import MaximError
+from maxim.files.jsonl import JsonlWriter
 from maxim.loop.records import Observer, Step
 from maxim.report import write_report
 from maxim.report.destinations import Earlier, check_folder, clear_folder
 from maxim.report.lines import WorldLines, header_line
-from maxim.report.log_file import LOG_NAME, Line, LogFile, cannot_write, plain
+from maxim.report.log_file import LOG_NAME, OUT_ADVICE, Line, cannot_write, plain
 from maxim.report.model_calls import check_model, record_calls
 from maxim.report.readings import ReadingsRecorder
 from maxim.report.real_time import Alarms, Sampler, rig_header
@@ -39,7 +40,7 @@ class Recorder:
 
     def __init__(
         self,
-        file: LogFile,
+        file: JsonlWriter,
         worlds: Sequence[int],
         run: Simulation | RealTime,
         readings: Observer | None,
@@ -133,7 +134,7 @@ def record(
             files.callback(earlier.restore)
             began = earlier.discard
         clear_folder(out)
-        file = files.enter_context(closing(LogFile(out / LOG_NAME)))
+        file = files.enter_context(closing(JsonlWriter(out / LOG_NAME, advice=OUT_ADVICE)))
         file.write([header])
         files.enter_context(record_calls(llm, out))
         readings = None

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
-from maxim.files.lines import read_header, read_lines
-from maxim.guards.disk import locked
+from maxim.files.jsonl import JsonlWriter, read_header, read_lines
+from maxim.files.lock import locked
 from maxim.sweeps.cell import Reading
 from maxim.sweeps.grid import Grid
 from maxim.sweeps.job import Job
@@ -17,6 +17,7 @@ NAME = "journal.jsonl"
 FORMAT = "maxim-sweep"
 VERSION = 1
 _AFRESH = "Use another --out, or --overwrite to start afresh."
+_RESUME = "Make room, and run the same command again to resume."
 
 
 class Journal:
@@ -24,20 +25,15 @@ class Journal:
 
     def __init__(self, path: Path, digests: dict[str, str], readings: dict[int, Reading]) -> None:
         self._path, self.readings = path, readings
-        header = json.dumps({"format": FORMAT, "version": VERSION, "digests": digests}) + "\n"
-        write_atomically(path, header.encode() + b"".join(map(_line, readings, readings.values())))
+        header = {"format": FORMAT, "version": VERSION, "digests": digests}
+        records = [header, *map(_record, readings, readings.values())]
+        write_atomically(path, "".join(f"{json.dumps(each)}\n" for each in records).encode())
 
     def add(self, cell: int, reading: Reading) -> None:
         # As a resumed sweep would read it: a bound of 1 comes back as 1.0.
         self.readings[cell] = Reading.model_validate(reading.model_dump(mode="json"))
-        try:
-            with self._path.open("ab") as file:
-                file.write(_line(cell, reading))
-        except OSError as error:
-            raise MaximError(
-                f"{self._path}: cannot write here: {error.strerror}. "
-                "Make room, and run the same command again to resume."
-            ) from error
+        with JsonlWriter(self._path, append=True, encode=json.dumps, advice=_RESUME) as writer:
+            writer.write([_record(cell, reading)])
 
 
 @contextmanager
@@ -71,8 +67,8 @@ def read_journal(path: Path, grid: Grid, digests: dict[str, str]) -> dict[int, R
     return readings
 
 
-def _line(cell: int, reading: Reading) -> bytes:
-    return json.dumps({"cell": cell, "reading": reading.model_dump(mode="json")}).encode() + b"\n"
+def _record(cell: int, reading: Reading) -> dict[str, object]:
+    return {"cell": cell, "reading": reading.model_dump(mode="json")}
 
 
 def _changes(line: str, place: str, ours: dict[str, str]) -> str:

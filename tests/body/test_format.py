@@ -70,7 +70,7 @@ def write(tmp_path):
         ("uses: [arm]", "motion: {kind: pick, gripper: arms}", 17, 'motion: no part "arms"'),
         ("    arm:", "    stamina:", 6, "already names a sensor"),
         ("  name: robot\n", "", 1, '"name" is missing'),
-        ("entity:", "version: 2\nentity:", 1, "reads version 1, not 2"),
+        ("entity:", "version: 2\nentity:", 1, "version 2, and this Maxim reads version 1"),
         ("entity:", "thresholds: {disable: 0.9}\nentity:", 1, "above degrade"),
         ("entity:", "component: {extends: two_arms}\nentity:", 1, 'Did you mean "two_arm"'),
         ("entity:", "component: {extends: 5}\nentity:", 1, 'no body "5"'),

@@ -43,12 +43,14 @@ def test_a_scenario_opens(folder):
 )
 def test_a_newer_file_is_refused_for_its_version_and_not_its_keys(tmp_path, load, text):
     (path := tmp_path / "new.yaml").write_text(text)
-    with pytest.raises(maxim.MaximError, match=r"new\.yaml:2: .*version 1, not 2\. Upgrade"):
+    with pytest.raises(
+        maxim.MaximError, match=r"new\.yaml:2: .*version 2, .*version 1\. .*Upgrade"
+    ):
         load(path)
 
 
 def test_a_variant_does_not_hide_that_its_parent_is_newer(tmp_path):
     (tmp_path / "new.yaml").write_text("version: 2\nentity: {name: robot}")
     (tmp_path / "mine.yaml").write_text("version: 1\ncomponent: {extends: new}")
-    with pytest.raises(maxim.MaximError, match=r"new\.yaml:1: .*version 1, not 2"):
+    with pytest.raises(maxim.MaximError, match=r"new\.yaml:1: .*version 2, .*reads version 1"):
         maxim.load_body(tmp_path / "mine.yaml")

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from maxim.files.lock import locked
 from maxim.guards import constants
-from maxim.guards.disk import locked
 from maxim.guards.guard import Guards
 from maxim.guards.records import Call, Verdict
 from maxim.guards.settings import Settings, set_mode

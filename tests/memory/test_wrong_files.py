@@ -40,7 +40,7 @@ def test_another_programs_database_even_after_its_crash(tmp_path, journal):
 
 def test_a_newer_store_even_if_it_is_upgraded_while_open(store, path):
     sql(path, "PRAGMA user_version = 2")
-    assert_refused(path, "newer Maxim .format version 2")
+    assert_refused(path, "format version 2, .* newer Maxim")
     with pytest.raises(StoreError, match="newer Maxim"):
         store.add([decision()])
 

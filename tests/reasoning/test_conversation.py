@@ -107,7 +107,7 @@ def test_a_log_saved_in_another_form_is_read_and_carried_on(log, caplog, encodin
 def test_a_newer_log_and_a_folder_are_refused(log):
     exchange(log, "one", "two")
     append(log, b'{"version": 2}\n')
-    with pytest.raises(MaximError, match="reads version 1, not 2"):
+    with pytest.raises(MaximError, match="format version 2, and this Maxim reads version 1"):
         texts(log)
     with pytest.raises(MaximError, match="cannot be read"):
         load_context(log.path.parent, "chat")

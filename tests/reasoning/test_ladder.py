@@ -146,7 +146,7 @@ def _edit(path, statement):
     [
         (lambda path: path.write_text("not a ledger" * 20), "not a database"),
         (lambda path: path.mkdir(), "cannot use the spend ledger"),
-        (lambda path: _edit(path, "PRAGMA user_version = 2"), "version 1, not 2"),
+        (lambda path: _edit(path, "PRAGMA user_version = 2"), "2, and this Maxim reads version 1"),
         (lambda path: _edit(path, "UPDATE spend SET dollars = '-5'"), "not an amount"),
     ],
 )

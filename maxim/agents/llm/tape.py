@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from maxim.errors import MaximError
-from maxim.files.lines import read_header, read_lines
+from maxim.files.jsonl import read_header, read_lines
 from maxim.reasoning.engine import ConversationContext, IncomingMessage, ResponseResult
 
 CALLS_NAME = "calls.jsonl"

@@ -17,6 +17,7 @@ from maxim.backends.reachy.limbs import JOINTS
 from maxim.backends.reachy.spec import TWIN_SERIAL
 from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
+from maxim.files.version import refuse_newer
 
 _VERSION = 1
 _LOOKUP_SECONDS = 1.0
@@ -168,12 +169,11 @@ class ReadOnlyLatches(Latches):
 
 def too_new(path: Path) -> str:
     """If a later Maxim wrote this record, what to tell the operator."""
-    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        if (version := json.loads(path.read_bytes())["version"]) > _VERSION:
-            return (
-                f"{path} holds a fault in format version {version}, and this Maxim reads version "
-                f"{_VERSION}. Upgrade Maxim"
-            )
+    try:
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            refuse_newer(json.loads(path.read_bytes())["version"], _VERSION, f"the fault in {path}")
+    except MaximError as error:
+        return str(error).removesuffix(".")
     return ""
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from maxim.body.bands import Thresholds
 from maxim.errors import MaximError
-from maxim.files.lines import read_header, read_lines
+from maxim.files.jsonl import read_header, read_lines
 
 FORMAT = "maxim-readings"
 VERSION = 1

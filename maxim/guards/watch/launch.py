@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from maxim.files.lock import locked
 from maxim.guards import constants as c
-from maxim.guards.disk import locked
 from maxim.guards.settings import load_settings
 
 

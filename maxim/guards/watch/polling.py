@@ -7,9 +7,9 @@ from typing import NamedTuple
 from maxim.files.atomic import write_atomically
 from maxim.guards import constants as c
 from maxim.guards import signals
-from maxim.guards.disk import read_small, refuse_newer
 from maxim.guards.guard import Guards
 from maxim.guards.records import Trigger
+from maxim.guards.state import keep_newer, read_small
 from maxim.guards.watch.gryph import Event, GryphError, query
 
 
@@ -66,7 +66,7 @@ def _read(path: Path) -> _Cursor:
     """A corrupt cursor starts again. One from a newer Maxim is a `MaximError`."""
     try:
         saved = json.loads(read_small(path) or b"")
-        refuse_newer(saved, path)
+        keep_newer(saved, path)
         return _Cursor(float(saved["since"]), tuple(map(str, saved["seen"])))
     except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError):
         return _Cursor()

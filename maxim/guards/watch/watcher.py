@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from maxim.errors import MaximError
+from maxim.files.lock import locked
 from maxim.guards import constants as c
-from maxim.guards.disk import locked
 from maxim.guards.settings import load_settings
 from maxim.guards.watch.gryph import find_gryph
 from maxim.guards.watch.parent import Process

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from maxim.files.lock import locked
 from maxim.guards.advice import paralysis
-from maxim.guards.disk import locked
 from maxim.guards.hooks.shell import command_line
 from maxim.guards.paralysis import Streak
 from maxim.guards.settings import set_mode

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from maxim.files.lock import locked
 from maxim.guards import constants
-from maxim.guards.disk import locked
 from maxim.guards.hooks.payload import read_payload
 from maxim.guards.settings import set_mode
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from maxim.files.lock import locked
 from maxim.guards import constants
-from maxim.guards.disk import locked
 from maxim.guards.guard import Guards
 from maxim.guards.settings import set_mode
 from maxim.home import guard_folder

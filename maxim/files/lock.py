@@ -1,17 +1,13 @@
-"""Small files that several processes share."""
+"""A lock between processes, held on a file."""
 
-import errno
 import os
-import stat
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from maxim.errors import MaximError
-from maxim.guards import constants as c
+_POLL_SECONDS = 0.002
 
 if sys.platform == "win32":
     import msvcrt
@@ -36,19 +32,26 @@ else:
 
 
 @contextmanager
-def locked(path: Path, timeout: float | None = None) -> Iterator[None]:
-    """Shuts out other processes and threads, or raises `TimeoutError`. A timeout of 0 tries once.
+def locked(path: Path, timeout: float = 2.0) -> Iterator[None]:
+    """Shut out other processes and threads for as long as the block lasts.
 
     The system holds the lock, so a process that is killed leaves none behind.
+
+    Args:
+        path: The lock's file. It and its folders are made if they are missing.
+        timeout: Seconds to wait for the lock. With 0 it is tried once.
+
+    Raises:
+        TimeoutError: Another holds the lock.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    deadline = time.monotonic() + (c.LOCK_TIMEOUT if timeout is None else timeout)
+    deadline = time.monotonic() + timeout
     try:
         while not _taken(descriptor):
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"{path}: another process holds this lock")
-            time.sleep(c.LOCK_POLL)
+            time.sleep(_POLL_SECONDS)
         try:
             yield
         finally:
@@ -63,22 +66,3 @@ def _taken(descriptor: int) -> bool:
     except (BlockingIOError, PermissionError):
         return False
     return True
-
-
-def refuse_newer(written: Any, what: object) -> None:
-    """Corrupt state is written over, but a newer Maxim's must be kept."""
-    if written["version"] > c.FORMAT_VERSION:
-        raise MaximError(f"{what} was written by a newer Maxim. Upgrade, or delete it.")
-
-
-def read_small(path: Path) -> bytes | None:
-    """None if it is missing. A pipe or a huge file would hold up the agent, and is an `OSError`."""
-    try:
-        found = path.stat()
-        if not stat.S_ISREG(found.st_mode):
-            raise OSError(errno.EINVAL, "it is not a plain file", str(path))
-        if found.st_size > c.MAX_FILE_BYTES:
-            raise OSError(errno.EFBIG, f"it is over {c.MAX_FILE_BYTES:,} bytes", str(path))
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None

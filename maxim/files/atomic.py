@@ -14,9 +14,15 @@ _RETRIES, _PAUSE = (20 if os.name == "nt" else 0), 0.005
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
-    """Missing folders are made. A link is followed, and a device or pipe is simply written to.
+    """Replace a file's content in one step.
 
-    Unless `durable`, it does not wait for the disk, and a power cut may leave the file empty.
+    Args:
+        path: Missing folders are made. A link is followed, and a device or pipe is written to.
+        data: The whole new content.
+        durable: Whether to wait for the disk. If not, a power cut may leave the file empty.
+
+    Raises:
+        MaximError: It cannot be written. The old content is then kept.
     """
     try:
         if path.exists() and not path.is_file():

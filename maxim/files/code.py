@@ -16,7 +16,16 @@ CODE_REFERENCE = re.compile(r"\w+(\.\w+)*:\w+")
 
 
 def import_callable(reference: str, folder: Path, allow_code: bool) -> Callable[..., Any]:
-    """Look for the module beside the file, in the current folder, then among installed ones."""
+    """Import a `module:function`.
+
+    Args:
+        reference: The name as the file has it.
+        folder: Searched first; then the current folder, then the installed packages.
+        allow_code: Whether the user lets this file run code.
+
+    Raises:
+        MaximError: Code is not allowed, the import fails, or there is no such function.
+    """
     if not CODE_REFERENCE.fullmatch(reference):
         raise MaximError(f'"{reference}" is not of the form "module:function".')
     if not allow_code:

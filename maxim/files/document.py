@@ -1,5 +1,7 @@
 """A parsed file that can say where each of its values came from."""
 
+import gc
+import os
 import re
 import reprlib
 from collections.abc import Iterator, Mapping
@@ -12,10 +14,10 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from maxim.errors import MaximError, suggest
-from maxim.files.collector import collector_paused
 from maxim.files.spec import Spec, Versioned, keys_of, number_advice
 from maxim.files.text import read_text
 from maxim.files.tree import MAX_DEPTH, parse_tree
+from maxim.library import NOUNS, find_file
 
 Where: TypeAlias = tuple[str | int, ...]
 SpecT = TypeVar("SpecT", bound=Spec)
@@ -34,14 +36,26 @@ _EXPECTED = {
 _WITH_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
+DocumentSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Document:
+    """A YAML or JSON file, or a mapping made in Python, that locates errors in itself.
+
+    A `where` is the keys and list positions that lead to a value, such as `("events", 0, "at")`.
+
+    Attributes:
+        data: The top-level mapping.
+        path: The file, or None for a mapping made in Python.
+    """
+
     data: dict[str, Any]
     path: Path | None = None
 
     @classmethod
     def read(cls, path: Path) -> "Document":
+        """Parse a file. Raises `MaximError` unless it holds one mapping."""
         with collector_paused():
             data = parse_tree(read_text(path), str(path))
         if not isinstance(data, dict):
@@ -51,7 +65,7 @@ class Document:
 
     @classmethod
     def of(cls, mapping: Mapping[str, Any]) -> "Document":
-        """A copy of a mapping made in Python, so that later changes to it have no effect."""
+        """Copy a mapping made in Python, so that later changes to it have no effect."""
         return cls(_copy(mapping, 0))
 
     @property
@@ -86,6 +100,7 @@ class Document:
         return ": ".join(part for part in (place, keys.removeprefix("."), cause) if part)
 
     def error(self, where: Where, cause: str) -> MaximError:
+        """A `MaximError` with the message that `describe` gives."""
         return MaximError(self.describe(where, cause))
 
     @contextmanager
@@ -97,13 +112,13 @@ class Document:
             raise type(error)(self.describe(where, str(error))) from error
 
     def parse(self, spec: type[SpecT]) -> SpecT:
-        """Validate the whole document, and report its first fault."""
+        """Validate the whole document. Raises `MaximError` for its first fault."""
         if "version" in keys_of(spec):
             self.check_version()
         return self._validate(spec, self.data)
 
     def check_version(self) -> None:
-        """Before all else, since a newer file's keys would be taken for slips."""
+        """Refuse another version before all else, or its keys would be taken for typos."""
         self._validate(Versioned, {"version": self.data.get("version")})
 
     def _validate(self, spec: type[SpecT], data: dict[str, Any]) -> SpecT:
@@ -148,7 +163,8 @@ def _explain(fault: ErrorDetails) -> tuple[Where, str]:
             return where, f"must be {words} {context[bound]:g}, not {given}."
     if kind in ("float_parsing", "int_parsing") and _WITH_COMMA.fullmatch(str(fault["input"])):
         return where, f'"{fault["input"]}" is not a number. {number_advice(fault["input"])}'
-    if expected := _EXPECTED.get(kind.partition("_")[0]):
+    expected = _EXPECTED.get(kind.partition("_")[0])
+    if expected:
         if fault["input"] is None:
             return where, f"the value is empty. Give it {expected}."
         return where, f"expected {expected}, not {given}."
@@ -163,3 +179,33 @@ def _copy(value: Any, depth: int) -> Any:
     if isinstance(value, list | tuple):
         return [_copy(item, depth + 1) for item in value]
     return value
+
+
+def read_source(source: DocumentSource, shelf: str) -> Document:
+    """Read what a user names.
+
+    Args:
+        source: A library name, a path or a mapping.
+        shelf: The library's folder in which a name is looked for, such as "bodies".
+
+    Raises:
+        MaximError: It is not found, or does not parse.
+    """
+    if isinstance(source, Mapping):
+        return Document.of(source)
+    if isinstance(source, str | os.PathLike):
+        return Document.read(find_file(source, shelf, [Path()]))
+    raise MaximError(f"a {NOUNS[shelf]} is a library name, a path or a mapping, not {source!r}.")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Pause the garbage collector, which doubles the time that a large file takes to load."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -105,7 +105,7 @@ class Spec(BaseModel):
             if place.spelling and known[key].annotation in (str, str | None):
                 # In the document too, which a recording may write out again.
                 given[key] = cast(dict[str, Any], data)[key] = place.spelling
-            elif key not in given and _blank_is_a_slip(known[key]):
+            elif key not in given and _blank_is_a_mistake(known[key]):
                 cure = "Give it one, or remove it."
                 log.warning('%s: "%s" has no value, so its default is used. %s', place, key, cure)
         return given
@@ -128,7 +128,7 @@ def keys_of(spec: type[Spec]) -> dict[str, FieldInfo]:
     return {field.alias or name: field for name, field in spec.model_fields.items()}
 
 
-def _blank_is_a_slip(field: FieldInfo) -> bool:
+def _blank_is_a_mistake(field: FieldInfo) -> bool:
     """An empty section or text is ordinary. An empty `critical:` or `scale:` is not."""
     if field.is_required() or field.default_factory or _NO_EFFECT in field.metadata:
         return False
@@ -137,6 +137,7 @@ def _blank_is_a_slip(field: FieldInfo) -> bool:
 
 @functools.cache
 def inert_keys(spec: type[Spec]) -> tuple[str, ...]:
+    """The keys of a schema that are accepted and have no effect."""
     return tuple(name for name, field in spec.model_fields.items() if _NO_EFFECT in field.metadata)
 
 
@@ -158,7 +159,7 @@ def by_kind(kinds: Mapping[str, type[Spec]], default: str | None = None) -> Befo
 
 @dataclass(frozen=True, eq=False)
 class Kinds:
-    """An object and not a closure, so that the JSON Schemas can list its members."""
+    """Validates a union by `kind`. It is no closure, so that JSON Schemas can list its members."""
 
     members: Mapping[str, type[Spec]]
     default: str | None

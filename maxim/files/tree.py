@@ -34,7 +34,9 @@ _SURROGATE_PAIR = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}"
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)")
 
 
-class Place(NamedTuple):
+class FilePlace(NamedTuple):
+    """Where a value was written. It prints as `file:line`."""
+
     file: str
     line: int
     spelling: str | None = None  # of a value that does not give it back: a blank, 007 or 3.10
@@ -49,7 +51,7 @@ class Map(dict[str, Any]):
     __slots__ = ("places",)
 
     def __init__(self) -> None:
-        self.places: dict[str, Place] = {}
+        self.places: dict[str, FilePlace] = {}
 
 
 class Seq(list[Any]):
@@ -58,11 +60,22 @@ class Seq(list[Any]):
     __slots__ = ("places",)
 
     def __init__(self) -> None:
-        self.places: dict[int, Place] = {}
+        self.places: dict[int, FilePlace] = {}
 
 
 def parse_tree(text: str, file: str) -> Any:
-    """The file's one document, or None if it is empty. Keys are always text."""
+    """Parse YAML or JSON into `Map`, `Seq` and plain values. Keys are always text.
+
+    Args:
+        text: One document.
+        file: The name that places and errors show.
+
+    Returns:
+        The document, or None if it is empty.
+
+    Raises:
+        MaximError: It is not valid, or is past a limit.
+    """
     # Counting what separates values is instant, where building a million of them takes seconds.
     if sum(map(text.count, ",\n[")) > MAX_ITEMS:
         raise MaximError(f"{file}: more than the limit of {MAX_ITEMS:,} lines and list items.")
@@ -84,14 +97,16 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> MaximErr
     if "nesting depth" in (error.problem or ""):
         # The parser looks ahead, so its own limit can be met before ours.
         return MaximError(f"{file}:{line + 1}: {_TOO_DEEP}")
+    odd_space = _first(r":\xa0", lines[: line + 1])
+    odd_comment = _first(r"^\s*//", lines[: line + 1])
     if re.match(r" *[\t\xa0]", lines[line]):
         hint = "Indent with plain spaces, not tabs."
     elif lines[line].startswith("```"):
         hint = "Remove the ``` lines around the text."
-    elif found := _first(r":\xa0", lines[: line + 1]):
-        hint = f"Line {found} has a no-break space after its colon. Type a plain one."
-    elif found := _first(r"^\s*//", lines[: line + 1]):
-        hint = f'Start the comment on line {found} with "#", not "//".'
+    elif odd_space:
+        hint = f"Line {odd_space} has a no-break space after its colon. Type a plain one."
+    elif odd_comment:
+        hint = f'Start the comment on line {odd_comment} with "#", not "//".'
     elif error.context_mark and error.context_mark.line != line:
         hint = (
             f"Check the indentation, brackets and quotes from line {error.context_mark.line + 1}."
@@ -124,7 +139,7 @@ def _scalar(event: Any) -> Any:
     return float(text.replace(".", "")) if _NOT_FINITE.fullmatch(text) else text
 
 
-def _spelt(place: Place, value: Any, event: Any) -> Place:
+def _spelt(place: FilePlace, value: Any, event: Any) -> FilePlace:
     if type(event) is not yaml.ScalarEvent or isinstance(value, str | bool):
         return place
     lost = not event.value if value is None else event.value != str(value)
@@ -156,7 +171,7 @@ class _Builder:
         self._values = 0
         self._aliased = 0
         self._deepest = 0
-        self._last_place = Place(file, 1)
+        self._last_place = FilePlace(file, 1)
 
     def document(self) -> Any:
         tree = None
@@ -168,9 +183,10 @@ class _Builder:
                 tree = value if tree is None else tree
         return tree
 
-    def _place(self, event: Any) -> Place:
-        if (line := event.start_mark.line + 1) != self._last_place.line:
-            self._last_place = Place(self._file, line)
+    def _place(self, event: Any) -> FilePlace:
+        line = event.start_mark.line + 1
+        if line != self._last_place.line:
+            self._last_place = FilePlace(self._file, line)
         return self._last_place
 
     def _error(self, event: Any, cause: str) -> MaximError:
@@ -222,7 +238,9 @@ class _Builder:
         items = Seq()
         last = split = None
         spaced = False
-        while type(event := next(self._events)) is not yaml.SequenceEndEvent:
+        for event in self._events:
+            if type(event) is yaml.SequenceEndEvent:
+                break
             items.places[len(items)] = self._place(event)
             items.append(self._value(event, depth + 1))
             if last and _halves(last, event):
@@ -245,7 +263,9 @@ class _Builder:
         mapping = Map()
         merged: list[Any] = []
         last = None
-        while type(event := next(self._events)) is not yaml.MappingEndEvent:
+        for event in self._events:
+            if type(event) is yaml.MappingEndEvent:
+                break
             if type(event) is not yaml.ScalarEvent:
                 raise self._error(event, "a key must be plain text.")
             key = event.value

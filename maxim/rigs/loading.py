@@ -9,8 +9,7 @@ from maxim.backends.device import Device
 from maxim.backends.rig import with_margin
 from maxim.body.model import Affordance, BodyModel
 from maxim.errors import MaximError
-from maxim.files.document import Document
-from maxim.files.source import read_source
+from maxim.files.document import Document, read_source
 from maxim.rigs.schema import RigSpec
 from maxim.scenarios.event_schema import Damage, Repair, SensorFault, Set
 from maxim.scenarios.retiming import retimed

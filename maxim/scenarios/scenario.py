@@ -12,8 +12,7 @@ from maxim.body.compile import compile_body
 from maxim.body.model import BodyModel
 from maxim.body.state import MAX_CELLS, check_size
 from maxim.errors import MaximError, closest
-from maxim.files.document import Document, Where
-from maxim.files.source import read_source
+from maxim.files.document import Document, Where, read_source
 from maxim.guards.settings import Settings
 from maxim.library import find_file
 from maxim.loop.motions import DEADLINE, RUN_ENDED

@@ -6,8 +6,7 @@ from typing import Any
 
 from maxim.draws import Draws
 from maxim.errors import MaximError
-from maxim.files.document import Document, Where
-from maxim.files.source import read_source
+from maxim.files.document import Document, Where, read_source
 from maxim.files.spec import Spec
 from maxim.loop.engine import Engine
 from maxim.scenarios.event_schema import Event, SensorFault

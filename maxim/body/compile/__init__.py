@@ -13,9 +13,7 @@ from maxim.body.compile.parts import add_parts
 from maxim.body.extends import with_ancestors
 from maxim.body.model import BodyModel
 from maxim.body.names import NameRequest, unique_names
-from maxim.files.collector import collector_paused
-from maxim.files.document import Document
-from maxim.files.source import read_source
+from maxim.files.document import Document, collector_paused, read_source
 
 BodySource = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -41,7 +41,7 @@ def run(arguments: list[str]) -> None:
 def _answer(name: str, options: list[str]) -> str:
     from maxim.errors import MaximError, suggest
     from maxim.guards.hooks import answers
-    from maxim.guards.hooks.formats import FORMATS
+    from maxim.guards.hooks.answers import FORMATS
     from maxim.guards.hooks.payload import read_payload
 
     hooks = {"paralysis": answers.after_call, "panic": answers.before_call}

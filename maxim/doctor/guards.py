@@ -8,9 +8,9 @@ from maxim.doctor.commands import edit, maxim, quoted, set_aside
 from maxim.errors import MaximError
 from maxim.guards import constants as c
 from maxim.guards.guard import Guards
-from maxim.guards.hooks.install import Installation, installed_hooks
+from maxim.guards.hooks.installation import Installation, installed_hooks
 from maxim.guards.settings import settings_problems
-from maxim.guards.state import decode, read_small
+from maxim.guards.state import decode_state, read_small
 from maxim.guards.watch.gryph import find_gryph
 from maxim.home import guard_folder
 
@@ -38,7 +38,7 @@ def guards() -> Check:
 
 def _state_trouble(file: Path) -> Check | None:
     try:
-        if (data := read_small(file)) is not None and decode(data) is None:
+        if (data := read_small(file)) is not None and decode_state(data) is None:
             return Check("warn", f"{file} is corrupt, so the guard starts afresh.", set_aside(file))
     except OSError as error:
         return Check(

@@ -1,7 +1,7 @@
 """The words that an agent reads."""
 
 from maxim.guards import constants as c
-from maxim.guards.paralysis import Streak
+from maxim.guards.state import Streak
 
 PARALYSIS_LEAD = "Paralysis guard:"
 _SEEN = {
@@ -13,6 +13,7 @@ _SEEN = {
 
 
 def paralysis(streak: Streak) -> str:
+    """The checklist for an agent that only reads."""
     unlisted = streak.reads - len(streak.calls)
     return "\n".join(
         [
@@ -28,6 +29,7 @@ def paralysis(streak: Streak) -> str:
 
 
 def panic(level: int, channel: str, *, directive: bool, block: bool = False) -> str:
+    """The advice at a panic level from 1 to 4. `directive` words it as an order."""
     orient = "`orient`"
     if channel == c.HOOK:
         orient += " (without that tool, run `maxim panic orient`)"

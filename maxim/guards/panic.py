@@ -4,47 +4,59 @@ from typing import Any
 
 from maxim.guards import advice, freshness, signals
 from maxim.guards import constants as c
-from maxim.guards.records import Call, Event, Status, Trigger, Verdict, one_line
+from maxim.guards.records import Call, GuardEvent, GuardStatus, GuardVerdict, Trigger, one_line
 from maxim.guards.settings import Settings, bare_name, matches
-from maxim.guards.state import State
+from maxim.guards.state import PanicState
 
 
-class Update:
-    """Brings `state` up to `now`. Each public method then changes it in place."""
+class PanicUpdate:
+    """One change to a `PanicState`, which it first brings up to `now`, in seconds.
 
-    def __init__(self, state: State, settings: Settings, now: float) -> None:
+    Each public method changes the state in place.
+
+    Attributes:
+        events: The telemetry so far.
+        worth_keeping: Whether the state has to be stored.
+    """
+
+    def __init__(self, state: PanicState, settings: Settings, now: float) -> None:
         self.state, self.settings, self.now = state, settings, now
-        self.events: list[Event] = []
+        self.events: list[GuardEvent] = []
         self.worth_keeping = False  # decay alone is not: the next reader works it out again
         self._scoring = settings.mode != c.OFF
         self._advising = settings.mode in (c.ADVISORY, c.BLOCKING)
         self._catch_up()
 
-    def call(self, call: Call, channel: str) -> Verdict:
+    def call(self, call: Call, channel: str) -> GuardVerdict:
         if call.kind == "orient" and call.ok:
             return self.orient(channel)
         state = self.state
         self._touch()
         freshness.add_call(state, call, self.settings.load_of(call.tool), self.now)
-        if burst := signals.own_burst(state):
+        burst = signals.own_burst(state)
+        if burst:
             freshness.add_burst(state)
         if not self._scoring:
             return self._verdict()
-        self._score([*signals.of_window(state, self._gate_open()), *([burst] if burst else [])])
+        triggers = signals.of_window(state, self._gate_open())
+        if burst:
+            triggers.append(burst)
+        self._score(triggers)
         self._step()
         if not self._advising or channel == c.HOOK or state.level < c.RESPONSE_LEVEL:
             return self._verdict()
         self._advised("injection", channel, tool=call.tool)
         return self._verdict(advice.panic(state.level, channel, directive=False))
 
-    def orient(self, channel: str) -> Verdict:
+    def orient(self, channel: str) -> GuardVerdict:
         state, now = self.state, self.now
         self._touch()
         freshness.refresh(state, now)
         if not self._scoring:
             return self._verdict()
         chained = state.oriented_at is not None and now - state.oriented_at <= c.ORIENT_CHAIN
-        state.chain, state.oriented_at = state.chain + 1 if chained else 1, now
+        state.chain = state.chain + 1 if chained else 1
+        state.oriented_at = now
         delta = c.ORIENT_DELTAS[min(state.chain, len(c.ORIENT_DELTAS)) - 1]
         self._log("orient", channel=channel, chain=state.chain, delta=delta)
         for at, advised in state.unanswered:
@@ -56,7 +68,7 @@ class Update:
         self._step()
         return self._verdict()
 
-    def signal(self, trigger: Trigger) -> Verdict:
+    def signal(self, trigger: Trigger) -> GuardVerdict:
         self._touch()
         if trigger.name == c.RETRY_BURST:
             freshness.add_burst(self.state)
@@ -64,7 +76,7 @@ class Update:
         self._step()
         return self._verdict()
 
-    def check(self, tool: str, blockable: bool) -> Verdict:
+    def check(self, tool: str, blockable: bool) -> GuardVerdict:
         state = self.state
         if not self._advising or state.level < c.HOOK_LEVEL or bare_name(tool) == c.ORIENT:
             return self._verdict()
@@ -74,18 +86,19 @@ class Update:
         directive = state.interventions >= c.DIRECTIVE_AFTER
         blockable = blockable and not matches(tool, c.NEVER_BLOCKED)
         block = blockable and self.settings.mode == c.BLOCKING and state.level >= c.BLOCK_LEVEL
-        state.interventions, state.intervened_at = state.interventions + 1, self.now
+        state.interventions += 1
+        state.intervened_at = self.now
         self._advised("intervention", c.HOOK, tool=one_line(tool), directive=directive, block=block)
         text = advice.panic(state.level, c.HOOK, directive=directive, block=block)
         return self._verdict(text)._replace(block=block)
 
-    def status(self) -> Status:
+    def status(self) -> GuardStatus:
         state = self.state
-        return Status(
+        return GuardStatus(
             mode=self.settings.mode,
             score=state.score,
             level=state.level,
-            freshness=freshness.standing(state),
+            freshness=freshness.grade(state),
             depth=state.depth,
             load=state.load,
             age=self.now - state.fresh_at,
@@ -123,11 +136,14 @@ class Update:
             idle = self.now - since
             self._score([Trigger("decay", -idle * rate, f"{idle:.1f} s")])
         at = max(state.active_at, since - (since - state.active_at) % c.IDLE_STEP)
-        while state.level > state.floor and state.score < (edge := c.LEAVE[state.level]):
+        while state.level > state.floor and state.score < c.LEAVE[state.level]:
+            edge = c.LEAVE[state.level]
             if score >= edge:
                 at = max(at, since + (score - edge) / rate)
-            elif (at := at + c.IDLE_STEP) > self.now:  # an orient left the level above its score
-                break
+            else:  # an orient left the level above its score
+                at += c.IDLE_STEP
+                if at > self.now:
+                    break
             self._set_level(state.level - 1, "decay", min(at, self.now))
 
     def _touch(self) -> None:
@@ -177,6 +193,6 @@ class Update:
         self.events.append({"event": event, "time": self.now, **details})
         self.worth_keeping |= event != "score"
 
-    def _verdict(self, *texts: str) -> Verdict:
+    def _verdict(self, *texts: str) -> GuardVerdict:
         events = tuple(self.events) if self.worth_keeping else ()
-        return Verdict(texts, events, self.state.level)
+        return GuardVerdict(texts, events, self.state.level)

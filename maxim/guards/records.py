@@ -6,7 +6,7 @@ from maxim.guards.constants import MAX_TEXT, OFF
 
 Kind = Literal["read", "action", "orient", "neither"]
 
-Event = dict[str, Any]
+GuardEvent = dict[str, Any]
 """One line of telemetry: `event`, `time` and plain JSON values. docs/guards.md lists them."""
 
 
@@ -28,11 +28,11 @@ class Trigger(NamedTuple):
     evidence: str
 
 
-class Verdict(NamedTuple):
+class GuardVerdict(NamedTuple):
     """What the guards have to say. The default is nothing, which is also how they fail."""
 
     advice: tuple[str, ...] = ()  # texts for the agent, paralysis first
-    events: tuple[Event, ...] = ()
+    events: tuple[GuardEvent, ...] = ()
     level: int = 0
     block: bool = False  # only from `check`; the advice is then the reason
 
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
         return "\n\n".join(self.advice)
 
 
-class Status(NamedTuple):
+class GuardStatus(NamedTuple):
     """The state as of now. The default is calm."""
 
     mode: str = OFF

@@ -16,6 +16,8 @@ from maxim.home import guard_folder
 
 
 class Settings(NamedTuple):
+    """The keys of `guards.json`, with their defaults. Lists of tools hold shell-style patterns."""
+
     mode: str = c.OFF
     progress_gate: bool = True
     paralysis: bool = True
@@ -46,6 +48,7 @@ def bare_name(tool: str) -> str:
 
 
 def matches(tool: str, patterns: Iterable[str]) -> bool:
+    """Whether a pattern fits the tool's name, with or without its `mcp__server__` prefix."""
     names = {tool, bare_name(tool)}
     return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
@@ -76,7 +79,8 @@ def settings_problems(path: Path) -> list[str]:
 
 def set_mode(mode: str, folder: Path | None = None) -> Path:
     """Keeps the other keys and returns the file. Raises `MaximError`, and then changes nothing."""
-    if problem := _problem("mode", mode):
+    problem = _problem("mode", mode)
+    if problem:
         raise MaximError(problem)
     path = (folder or guard_folder()) / c.SETTINGS_FILE
     written = {"version": c.FORMAT_VERSION, **_read(path), "mode": mode}
@@ -87,7 +91,8 @@ def set_mode(mode: str, folder: Path | None = None) -> Path:
 def _read(path: Path) -> dict[str, Any]:
     """The keys other than `version`. A missing or empty file has none."""
     try:
-        written = json.loads(data if (data := read_small(path) or b"").strip() else b"{}")
+        data = read_small(path) or b""
+        written = json.loads(data) if data.strip() else {}
     except json.JSONDecodeError as error:
         raise MaximError(f"{path}:{error.lineno}: this is not valid JSON: {error.msg}.") from error
     except OSError as error:

@@ -7,7 +7,7 @@ from math import log2
 from maxim.guards import constants as c
 from maxim.guards import freshness
 from maxim.guards.records import Trigger
-from maxim.guards.state import State
+from maxim.guards.state import PanicState
 
 
 def entropy(commands: Sequence[str]) -> float:
@@ -19,7 +19,7 @@ def entropy(commands: Sequence[str]) -> float:
 
 
 def retry_burst(commands: Sequence[str], failures: int) -> Trigger | None:
-    """For commands of which so many failed."""
+    """The trigger for a burst of retries, if `failures` of these commands make one."""
     if failures < c.BURST_FAILURES:
         return None
     variety = entropy(commands)
@@ -30,7 +30,7 @@ def retry_burst(commands: Sequence[str], failures: int) -> Trigger | None:
 
 
 def large_write(lines: int, depth: int, commands: Sequence[str]) -> Trigger | None:
-    """For a write of so many lines, at this depth of staleness, amid these commands."""
+    """The trigger for a write of `lines` lines while stale, if it is large enough."""
     if lines <= c.LARGE_WRITE_LINES or depth < c.LARGE_WRITE_DEPTH:
         return None
     variety = entropy(commands)
@@ -38,21 +38,22 @@ def large_write(lines: int, depth: int, commands: Sequence[str]) -> Trigger | No
     return Trigger(c.LARGE_WRITE, delta, f"{lines} lines at depth {depth}, entropy {variety:.2f}")
 
 
-def own_burst(state: State) -> Trigger | None:
-    if any(seen.ok for seen in state.window[-c.BURST_FAILURES :]):
+def own_burst(state: PanicState) -> Trigger | None:
+    """The trigger for a burst of retries in the window's own calls, if there is one."""
+    if any(recent.ok for recent in state.window[-c.BURST_FAILURES :]):
         return None
-    failures = sum(not seen.ok for seen in state.window)
-    return retry_burst([seen.tool for seen in state.window], failures)
+    failures = sum(not recent.ok for recent in state.window)
+    return retry_burst([recent.tool for recent in state.window], failures)
 
 
-def without_progress(state: State) -> bool:
+def without_progress(state: PanicState) -> bool:
     """The progress gate. An agent that alternates its arms and succeeds is not thrashing."""
     if freshness.switches(state) < c.GATE_SWITCHES:
         return False
-    return sum(seen.progress for seen in state.window) / len(state.window) < c.GATE_PROGRESS
+    return sum(recent.progress for recent in state.window) / len(state.window) < c.GATE_PROGRESS
 
 
-def of_window(state: State, gate_open: bool) -> list[Trigger]:
+def of_window(state: PanicState, gate_open: bool) -> list[Trigger]:
     """The signals of the call just made, other than a burst."""
     density, oscillation = freshness.density(state), freshness.oscillation(state)
     found = []
@@ -62,8 +63,9 @@ def of_window(state: State, gate_open: bool) -> list[Trigger]:
         if oscillation >= c.HIGH_OSCILLATION:
             evidence = f"oscillation {oscillation:.2f}"
             found.append(Trigger("oscillation", c.OSCILLATION_DELTA, evidence))
-        if state.depth == c.MAX_DEPTH and (locality := freshness.locality(state)) < c.LOW_LOCALITY:
+        if state.depth == c.MAX_DEPTH and freshness.locality(state) < c.LOW_LOCALITY:
+            locality = freshness.locality(state)
             found.append(Trigger("depth", c.DEPTH_DELTA, f"depth 3, locality {locality:.2f}"))
-    if freshness.standing(state) == "fresh" and max(density, oscillation) < c.CALM_BELOW:
+    if freshness.grade(state) == "fresh" and max(density, oscillation) < c.CALM_BELOW:
         found.append(Trigger("calm", c.CALM_DELTA, "fresh, and keeping to one module"))
     return found

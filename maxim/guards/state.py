@@ -1,4 +1,4 @@
-"""What freshness and panic remember, and its form on disk."""
+"""What the guards remember between calls, and its form on disk."""
 
 import errno
 import json
@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from maxim.files.version import refuse_newer
 from maxim.guards import constants as c
+from maxim.guards.records import Call, one_line
 
 _LARGEST = 1e18  # also shuts out NaN and infinity
 
 
-class Seen(NamedTuple):
+class RecentCall(NamedTuple):
     """A call in the window."""
 
     tool: str
@@ -22,8 +23,12 @@ class Seen(NamedTuple):
     progress: bool  # an action that succeeded
 
 
-class State:
-    """Every value is immutable, so a shallow copy is a full one. Moments end in `_at`."""
+class PanicState:
+    """Freshness and the panic score.
+
+    Every value is immutable, so a shallow copy is a full one. Names that end in `_at` are times,
+    in seconds. The attributes are the keys of the stored file.
+    """
 
     def __init__(self, now: float, revision: int = 0) -> None:
         self.revision = revision
@@ -34,7 +39,7 @@ class State:
         self.load = 0
         self.degraded = False
         self.depth = 0
-        self.window: tuple[Seen, ...] = ()
+        self.window: tuple[RecentCall, ...] = ()
         self.module: str | None = None
         self.switch_loaded_at: float | None = None
 
@@ -49,10 +54,10 @@ class State:
         self.intervened_at: float | None = None
         self.unanswered: tuple[tuple[float, str], ...] = ()  # advice that awaits an orient
 
-    def copy(self) -> "State":
-        twin = State.__new__(State)
-        vars(twin).update(vars(self))
-        return twin
+    def copy(self) -> "PanicState":
+        clone = PanicState.__new__(PanicState)
+        vars(clone).update(vars(self))
+        return clone
 
     def shift(self, seconds: float) -> None:
         """Moves every moment, for a clock that was set back."""
@@ -65,14 +70,14 @@ class State:
         return json.dumps({"version": c.FORMAT_VERSION, **vars(self)}).encode()
 
 
-def decode(data: bytes) -> State | None:
+def decode_state(data: bytes) -> PanicState | None:
     """None for corrupt state. State from a newer Maxim is a `MaximError`, so that it is kept."""
     try:
         written = json.loads(data)
         keep_newer(written, c.STATE_FILE)
-        state = State(0.0)
+        state = PanicState(0.0)
         vars(state).update({name: written[name] for name in vars(state)})
-        state.window = tuple(Seen(*seen) for seen in state.window)
+        state.window = tuple(RecentCall(*recent) for recent in state.window)
         state.unanswered = tuple((at, channel) for at, channel in state.unanswered)
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
@@ -85,7 +90,11 @@ def keep_newer(written: Any, place: object) -> None:
 
 
 def read_small(path: Path) -> bytes | None:
-    """None if it is missing. A pipe or a huge file would hold up the agent, and is an `OSError`."""
+    """Read one of the guards' files, or return None if it is missing.
+
+    Raises:
+        OSError: Also for a pipe or a huge file, which would hold up the agent.
+    """
     try:
         found = path.stat()
         if not stat.S_ISREG(found.st_mode):
@@ -97,7 +106,7 @@ def read_small(path: Path) -> bytes | None:
         return None
 
 
-def _sound(state: State) -> bool:
+def _sound(state: PanicState) -> bool:
     def past(moment: Any) -> bool:
         return _number(moment) and moment <= state.updated_at
 
@@ -122,9 +131,37 @@ def _sound(state: State) -> bool:
     )
 
 
-def _sound_call(seen: Seen) -> bool:
-    return all(map(isinstance, seen, (str, str | None, bool, bool, bool)))
+def _sound_call(recent: RecentCall) -> bool:
+    return all(map(isinstance, recent, (str, str | None, bool, bool, bool)))
 
 
 def _number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < _LARGEST
+
+
+class Streak(NamedTuple):
+    """One session's run of read-only calls."""
+
+    reads: int = 0
+    calls: tuple[str, ...] = ()  # the latest of them
+
+    def after(self, call: Call) -> "Streak":
+        """For a read or an action. A refused action is still an attempt to act."""
+        if call.kind == "action":
+            return Streak()
+        line = one_line(f"{call.tool} {call.summary}")
+        return Streak(self.reads + 1, (*self.calls, line)[-c.READS_LISTED :])
+
+    def encode(self) -> bytes:
+        return json.dumps({"version": c.FORMAT_VERSION, **self._asdict()}).encode()
+
+
+def decode_streak(data: bytes) -> Streak:
+    """A corrupt count starts again. One from a newer Maxim is a `MaximError`."""
+    try:
+        written = json.loads(data)
+        keep_newer(written, f"a count in {c.SESSIONS_FOLDER}/")
+        reads, calls = written["reads"], tuple(map(one_line, written["calls"]))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return Streak()
+    return Streak(reads, calls) if type(reads) is int and reads >= len(calls) else Streak()

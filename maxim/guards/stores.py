@@ -1,6 +1,6 @@
 """Where the guards' state lives: in this process, or in a folder that processes share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,25 +8,26 @@ from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
 from maxim.files.lock import locked
 from maxim.guards import constants as c
-from maxim.guards import paralysis, telemetry
-from maxim.guards.paralysis import Streak
-from maxim.guards.records import Call, Event, Verdict
-from maxim.guards.state import State, decode, read_small
+from maxim.guards.records import Call, GuardEvent, GuardVerdict
+from maxim.guards.state import PanicState, Streak, decode_state, decode_streak, read_small
 
-Change = Callable[[State], tuple[Verdict, bool]]
+Change = Callable[[PanicState], tuple[GuardVerdict, bool]]
 """Changes the state in place, and says whether to keep it. It may be run twice."""
 
 
 class InProcessStore:
+    """Keeps the guards' state in this process alone."""
+
     def __init__(self, now: float) -> None:
-        self._state = State(now)
+        self._state = PanicState(now)
         self._streaks: dict[str, Streak] = {}
 
-    def read(self, now: float) -> State:
+    def read(self, now: float) -> PanicState:
         return self._state.copy()
 
-    def update(self, change: Change, now: float) -> Verdict:
-        verdict, keep = change(state := self.read(now))
+    def update(self, change: Change, now: float) -> GuardVerdict:
+        state = self.read(now)
+        verdict, keep = change(state)
         if keep:
             state.revision += 1
             self._state = state
@@ -36,16 +37,18 @@ class InProcessStore:
         self._streaks[session_id] = self._streaks.get(session_id, Streak()).after(call)
         return self._streaks[session_id]
 
-    def log(self, events: Iterable[Event]) -> None:
+    def log(self, events: Sequence[GuardEvent]) -> None:
         """The caller has the events, and puts them in the run's own log."""
 
 
 class FolderStore:
+    """Keeps the guards' state in a folder, under a lock, for all processes that use it."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._path, self._lock = folder / c.STATE_FILE, folder / c.LOCK_FILE
 
-    def read(self, now: float) -> State:
+    def read(self, now: float) -> PanicState:
         try:
             data = read_small(self._path)
         except OSError:
@@ -53,23 +56,26 @@ class FolderStore:
                 raise
             data = b""
         if data is None:
-            return State(now)
+            return PanicState(now)
         # A corrupt file has lost its revision. Its time in microseconds is above any earlier one.
-        return decode(data) or State(now, self._path.stat().st_mtime_ns // 1000)
+        return decode_state(data) or PanicState(now, self._path.stat().st_mtime_ns // 1000)
 
-    def update(self, change: Change, now: float) -> Verdict:
+    def update(self, change: Change, now: float) -> GuardVerdict:
         """Most checks change nothing, so the lock is taken only to write."""
-        verdict, keep = change(state := self.read(now))
+        state = self.read(now)
+        verdict, keep = change(state)
         if not keep:
             return verdict
         with locked(self._lock, c.LOCK_TIMEOUT):
-            if (latest := self.read(now)).revision != state.revision:
-                verdict, keep = change(state := latest)  # under the lock, one retry is enough
+            latest = self.read(now)
+            if latest.revision != state.revision:
+                state = latest
+                verdict, keep = change(state)  # under the lock, one retry is enough
             if keep:
                 state.revision += 1
                 write_atomically(self._path, state.encode(), durable=False)
                 with suppress(OSError, MaximError):  # the advice is worth more than its record
-                    telemetry.append(self._folder, verdict.events)
+                    self._append(verdict.events)
         return verdict
 
     def count(self, session_id: str, call: Call) -> Streak:
@@ -78,14 +84,20 @@ class FolderStore:
             return Streak()
         with locked(self._lock, c.LOCK_TIMEOUT):
             data = read_small(path)
-            streak = paralysis.decode(data or b"").after(call)
+            streak = decode_streak(data or b"").after(call)
             write_atomically(path, streak.encode(), durable=False)
             if data is None:
                 _prune(path)
         return streak
 
-    def log(self, events: Iterable[Event]) -> None:
+    def log(self, events: Sequence[GuardEvent]) -> None:
         with suppress(OSError, MaximError), locked(self._lock, c.LOCK_TIMEOUT):
+            self._append(events)
+
+    def _append(self, events: Sequence[GuardEvent]) -> None:
+        if events:
+            from maxim.guards import telemetry  # most hooks have nothing to write
+
             telemetry.append(self._folder, events)
 
 

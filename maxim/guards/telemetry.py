@@ -1,23 +1,26 @@
-"""`panic.jsonl`: one event a line, rotated by size."""
+"""`panic.jsonl`: one event a line, rotated by size, and what its events add up to."""
 
 import json
+import os
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
+from math import isfinite
 from pathlib import Path
+from typing import NamedTuple
 
+from maxim.files.jsonl import JsonlWriter, read_lines
 from maxim.guards import constants as c
-from maxim.guards.records import Event
+from maxim.guards.records import GuardEvent, one_line
+from maxim.guards.state import keep_newer
+from maxim.home import guard_folder
 
 
-def append(folder: Path, events: Iterable[Event]) -> None:
-    """The caller holds the folder's lock."""
+def append(folder: Path, events: Iterable[GuardEvent]) -> None:
+    """Add events, rotating a full file first. The caller holds the folder's lock."""
     records = [{"version": c.FORMAT_VERSION, **event} for event in events]
-    if not records:
-        return
-    from maxim.files.jsonl import JsonlWriter  # most hooks have nothing to write
-
-    names = files(folder)
+    names = _files(folder)
     with suppress(FileNotFoundError):
         if names[-1].stat().st_size >= c.TELEMETRY_BYTES:
             for older, newer in pairwise(names):
@@ -27,7 +30,113 @@ def append(folder: Path, events: Iterable[Event]) -> None:
         writer.write(records)
 
 
-def files(folder: Path) -> list[Path]:
+def _files(folder: Path) -> list[Path]:
     """Oldest first, whether or not they exist."""
     rotated = [folder / f"{c.TELEMETRY_FILE}.{n}" for n in range(c.TELEMETRY_KEPT, 0, -1)]
     return [*rotated, folder / c.TELEMETRY_FILE]
+
+
+class Stats(NamedTuple):
+    """What the telemetry adds up to. `_asdict()` is plain JSON. A mean of nothing is None."""
+
+    episodes: int  # each from leaving level 0 until the return to it
+    recovered: int
+    still_open: int  # 1 if the last has not ended
+    mean_recovery_time: float | None  # seconds, over the episodes that recovered
+    failed_recovery_rate: float | None  # among the episodes that have ended
+    peak_level: int
+    interventions: dict[str, int]  # hook advice and injections, by channel
+    blocks: int
+    orient_follow_rate: float | None  # the share of advice that an orient followed in time
+    orients: int
+    orient_spam: int  # those that came third or later in a chain, and so gave nothing
+    triggers: dict[str, int]
+    paralysis: int
+    polls: int
+    skipped_lines: int
+
+
+def stats(folder: Path | None = None) -> Stats:
+    """Add up `panic.jsonl` and its rotated files. Torn lines are skipped and counted.
+
+    Raises:
+        MaximError: They cannot be read, or come from a newer Maxim.
+    """
+    folder, tally = folder or guard_folder(), _Tally()
+    for path in filter(os.path.isfile, _files(folder)):
+        for _, line in read_lines(path):
+            try:
+                event = json.loads(line)
+                keep_newer(event, path)
+                tally.add(event)
+            except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+                tally.counts["skipped"] += 1
+    return tally.total()
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._channels: Counter[str] = Counter()
+        self._triggers: Counter[str] = Counter()
+        self._recoveries: list[float] = []
+        self._began: float | None = None
+        self._peak = 0
+
+    def add(self, event: GuardEvent) -> None:
+        counts = self.counts
+        match event["event"]:
+            case "level":
+                self._level(int(event["before"]), int(event["after"]), event)
+            case "score":
+                self._triggers.update([one_line(each["name"]) for each in event["triggers"]])
+            case "intervention" | "injection":
+                self._channels[one_line(event["channel"])] += 1
+                counts["blocks"] += bool(event.get("block"))
+            case "orient":
+                counts["spam"] += event["chain"] >= len(c.ORIENT_DELTAS)
+                counts["orient"] += 1
+            case "follow_up":
+                counts["followed"] += bool(event["oriented"])
+                counts["follow_up"] += 1
+            case "paralysis" | "poll" as name:
+                counts[name] += 1
+
+    def _level(self, before: int, after: int, event: GuardEvent) -> None:
+        time = event["time"]
+        if not isfinite(time):
+            raise ValueError(time)
+        self._peak = max(self._peak, after)
+        if not before:
+            self._began = time
+            self.counts["episodes"] += 1
+        elif not after and self._began is not None:
+            if event["cause"] != "expired":
+                self._recoveries.append(max(0.0, time - self._began))
+            self._began = None
+
+    def total(self) -> Stats:
+        counts, recovered = self.counts, len(self._recoveries)
+        still_open = int(self._began is not None)
+        ended = counts["episodes"] - still_open
+        return Stats(
+            episodes=counts["episodes"],
+            recovered=recovered,
+            still_open=still_open,
+            mean_recovery_time=_ratio(sum(self._recoveries), recovered),
+            failed_recovery_rate=_ratio(ended - recovered, ended),
+            peak_level=self._peak,
+            interventions=dict(self._channels.most_common()),
+            blocks=counts["blocks"],
+            orient_follow_rate=_ratio(counts["followed"], counts["follow_up"]),
+            orients=counts["orient"],
+            orient_spam=counts["spam"],
+            triggers=dict(self._triggers.most_common()),
+            paralysis=counts["paralysis"],
+            polls=counts["poll"],
+            skipped_lines=counts["skipped"],
+        )
+
+
+def _ratio(part: float, whole: int) -> float | None:
+    return part / whole if whole else None

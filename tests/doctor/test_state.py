@@ -14,7 +14,7 @@ import pytest
 
 from maxim.guards.constants import STATE_FILE
 from maxim.guards.guard import Guards
-from maxim.guards.hooks.install import install
+from maxim.guards.hooks.installation import install
 from maxim.guards.records import Call
 from maxim.guards.settings import set_mode
 from maxim.reasoning.ledger import Ledger

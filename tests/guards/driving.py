@@ -12,7 +12,7 @@ class Driver:
         self.guards = (
             Guards.in_folder(folder, self.clock, chosen)
             if folder
-            else Guards.in_memory(chosen, self.clock)
+            else Guards.in_process(chosen, self.clock)
         )
 
     def clock(self):

@@ -12,7 +12,7 @@ from maxim.guards.settings import Settings
 def guards(request, tmp_path):
     if request.param == "folder":
         return Guards.in_folder(tmp_path)
-    return Guards.in_memory(Settings(), lambda: 0.0)
+    return Guards.in_process(Settings(), lambda: 0.0)
 
 
 def use(guards, tool, session="s", summary=""):

@@ -8,7 +8,7 @@ import pytest
 from maxim.files.lock import locked
 from maxim.guards import constants
 from maxim.guards.guard import Guards
-from maxim.guards.records import Call, Verdict
+from maxim.guards.records import Call, GuardVerdict
 from maxim.guards.settings import Settings, set_mode
 from tests.guards.driving import Driver
 
@@ -23,7 +23,7 @@ def test_off_writes_nothing_and_a_new_mode_reaches_running_guards(tmp_path):
     def hammer():
         return guards.record(Call("move", "action", ok=False), channel="mcp")
 
-    assert {hammer() for _ in range(9)} == {Verdict()}
+    assert {hammer() for _ in range(9)} == {GuardVerdict()}
     guards.orient(), guards.signal("up", 50, ""), guards.note("poll"), guards.check("Bash")
     assert not contents(tmp_path)
     set_mode("advisory", tmp_path)
@@ -36,7 +36,7 @@ def test_reading_writes_nothing(tmp_path):
     driver = Driver(tmp_path).score(25)
     before = contents(tmp_path)
     assert driver.after(60).status.score == 20
-    assert driver.guards.check("Bash") == Verdict()
+    assert driver.guards.check("Bash") == GuardVerdict()
     assert contents(tmp_path) == before
 
 
@@ -80,7 +80,7 @@ def test_each_corrupt_value_reads_as_calm_and_the_revision_still_grows(tmp_path)
 def test_newer_state_is_left_alone(tmp_path):
     (path := tmp_path / "panic-state.json").write_text('{"version": 2}')
     guards = Driver(tmp_path).guards
-    assert guards.signal("up", 50, "") == Verdict()
+    assert guards.signal("up", 50, "") == GuardVerdict()
     assert "newer Maxim" in guards.problem
     assert path.read_text() == '{"version": 2}'
 
@@ -89,7 +89,7 @@ def test_a_held_lock_fails_open(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "LOCK_TIMEOUT", 0.01)
     guards = Driver(tmp_path).score(60).guards
     with locked(tmp_path / "guards.lock"):
-        assert guards.check("Bash") == Verdict()
+        assert guards.check("Bash") == GuardVerdict()
     assert "holds this lock" in guards.problem
     assert guards.check("Bash").advice
 
@@ -98,7 +98,7 @@ def test_a_held_lock_fails_open(tmp_path, monkeypatch):
 def test_an_unusable_folder_or_clock_fails_open(tmp_path, clock):
     (tmp_path / "file").touch()
     guards = Guards.in_folder(tmp_path / "file", clock, Settings(mode="advisory"))
-    assert guards.record(Call("Read", "read"), channel="mcp") == guards.orient() == Verdict()
+    assert guards.record(Call("Read", "read"), channel="mcp") == guards.orient() == GuardVerdict()
     assert guards.note("poll") is None
     assert guards.status().level == 0
     assert guards.problem

@@ -25,7 +25,7 @@ def install(
 ) -> None:
     """Add the hooks to the host's settings in this folder."""
     from maxim.guards.constants import OFF
-    from maxim.guards.hooks import install as hosts
+    from maxim.guards.hooks import installation as hosts
     from maxim.guards.settings import load_settings
     from maxim.home import guard_folder
 

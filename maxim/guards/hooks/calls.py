@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from maxim.guards import constants as c
-from maxim.guards.hooks.payload import Payload, text_at
+from maxim.guards.hooks.payload import HookPayload, text_at
 from maxim.guards.hooks.shell import is_orient
 from maxim.guards.records import Call
 from maxim.guards.settings import Settings, bare_name
@@ -24,13 +24,15 @@ _SUMMARY_KEYS = ("pattern", "query", "url", *_PATH_KEYS)
 _LONGEST_PATH = 4096
 
 
-def tool_of(payload: Payload) -> str:
+def tool_of(payload: HookPayload) -> str:
+    """The tool's name as the default lists know it."""
     tool = _SAME_AS.get(payload.tool, payload.tool)
     command = text_at(payload.arguments, "command")
     return c.ORIENT if tool == SHELL and is_orient(command, payload.cwd) else tool
 
 
-def call_of(payload: Payload, settings: Settings, folder: Path) -> Call:
+def call_of(payload: HookPayload, settings: Settings, folder: Path) -> Call:
+    """The finished call that a payload reports. `folder` is the workspace's `.maxim`."""
     tool = tool_of(payload)
     # A list that names the tool as the host does comes first.
     kind = settings.kind_of(payload.tool, _from_our_server(tool, folder))
@@ -43,7 +45,8 @@ def call_of(payload: Payload, settings: Settings, folder: Path) -> Call:
 
 def _from_our_server(tool: str, folder: Path) -> bool:
     """Users name the server as they like, so one that has served `sense_*` is remembered."""
-    if not (found := re.match(r"mcp__([\w-]{1,100}?)__", tool, re.ASCII)):
+    found = re.match(r"mcp__([\w-]{1,100}?)__", tool, re.ASCII)
+    if not found:
         return False
     if "maxim" in re.split("[_-]", found[1].lower()):
         return True
@@ -56,7 +59,7 @@ def _from_our_server(tool: str, folder: Path) -> bool:
     return False
 
 
-def _top_folder(payload: Payload, folder: Path) -> str | None:
+def _top_folder(payload: HookPayload, folder: Path) -> str | None:
     """None for a file at the project's top, since a glance at the README is no change of topic."""
     named = _path_named(payload)
     if not named or len(named) > _LONGEST_PATH:
@@ -71,10 +74,11 @@ def _top_folder(payload: Payload, folder: Path) -> str | None:
     if not path.is_relative_to(project):
         return str(Path(*path.parts[:2]))
     parts = path.relative_to(project).parts
-    return parts[0] if parts[1:] or (parts and os.path.isdir(path)) else None  # noqa: PTH112
+    is_top_folder = len(parts) == 1 and os.path.isdir(path)  # noqa: PTH112
+    return parts[0] if len(parts) > 1 or is_top_folder else None
 
 
-def _path_named(payload: Payload) -> str:
+def _path_named(payload: HookPayload) -> str:
     if payload.tool == "apply_patch":
         patch = text_at(payload.arguments, "command")
         found = re.search(r"^\*\*\* \w+ File: (.+)", patch, re.MULTILINE)

@@ -14,7 +14,9 @@ _CHUNK_BYTES = 2**16
 _LULL_SECONDS = 0.05
 
 
-class Payload(NamedTuple):
+class HookPayload(NamedTuple):
+    """A host's report of one tool call. What it left out is empty."""
+
     event: str
     session: str
     cwd: Path
@@ -25,7 +27,7 @@ class Payload(NamedTuple):
     interrupted: bool
 
 
-def read_payload(descriptor: int) -> Payload | None:
+def read_payload(descriptor: int) -> HookPayload | None:
     """None for anything but a JSON object. The host need not close its end."""
     received = bytearray()
     # A thread, since Windows cannot wait on a pipe with a deadline.
@@ -45,12 +47,12 @@ def read_payload(descriptor: int) -> Payload | None:
 def _drain(descriptor: int, received: bytearray) -> None:
     """Past the limit it still reads, so that the host meets no broken pipe."""
     with suppress(OSError):
-        while chunk := os.read(descriptor, _CHUNK_BYTES):
+        for chunk in iter(lambda: os.read(descriptor, _CHUNK_BYTES), b""):
             if len(received) <= constants.HOOK_INPUT_BYTES:
                 received += chunk
 
 
-def _parse(raw: bytes) -> Payload | None:
+def _parse(raw: bytes) -> HookPayload | None:
     if len(raw) > constants.HOOK_INPUT_BYTES:
         return None
     try:
@@ -60,7 +62,7 @@ def _parse(raw: bytes) -> Payload | None:
     if not isinstance(fields, dict):
         return None
     event, arguments = text_at(fields, "hook_event_name"), fields.get("tool_input")
-    return Payload(
+    return HookPayload(
         event=event,
         session=text_at(fields, "session_id") or "default",
         cwd=working_folder(text_at(fields, "cwd")),
@@ -73,6 +75,7 @@ def _parse(raw: bytes) -> Payload | None:
 
 
 def text_at(fields: dict[str, Any], key: str) -> str:
+    """The text under a key, or "" for any other value."""
     value = fields.get(key)
     return value if isinstance(value, str) else ""
 

@@ -21,10 +21,12 @@ def launcher() -> list[str]:
 
 
 def command_line(*arguments: str) -> str:
+    """A shell command that runs this installation with these arguments."""
     return shlex.join([*launcher(), *arguments])
 
 
 def is_orient(command: str, cwd: Path) -> bool:
+    """Whether a shell command is `maxim panic orient` and nothing else."""
     words = _words(command)
     if words[-1:] == ["--json"]:
         words.pop()
@@ -40,6 +42,7 @@ def is_orient(command: str, cwd: Path) -> bool:
 
 
 def is_stop(command: str) -> bool:
+    """Whether a shell command only ends a process."""
     words = _words(command)
     return bool(words) and words[0] in _STOPPERS
 

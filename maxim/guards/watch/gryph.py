@@ -22,7 +22,9 @@ class GryphError(Exception):
     """A query gave no usable answer."""
 
 
-class Event(NamedTuple):
+class GryphEvent(NamedTuple):
+    """A command or a write that gryph saw. `at` is in seconds since 1970."""
+
     key: str
     at: float
     session: str
@@ -32,6 +34,7 @@ class Event(NamedTuple):
 
 
 def find_gryph() -> str | None:
+    """The program's path, or None if it is not installed."""
     named = [*os.environ.get("PATH", "").split(os.pathsep), *_USUAL_FOLDERS]
     folders = (os.path.expanduser(folder) for folder in named)  # noqa: PTH111
     # A relative entry would run whatever the project keeps under that name.
@@ -39,8 +42,18 @@ def find_gryph() -> str | None:
     return shutil.which("gryph", path=path)
 
 
-def query(gryph: str, action: str, since: float, timeout: float) -> list[Event]:
-    """The events of one action ("exec" or "write") from `since` on."""
+def query(gryph: str, action: str, since: float, timeout: float) -> list[GryphEvent]:
+    """Ask gryph for its events.
+
+    Args:
+        gryph: The program's path.
+        action: "exec" or "write".
+        since: The earliest event wanted, in seconds since 1970.
+        timeout: Seconds to wait for the answer.
+
+    Raises:
+        GryphError: It gave no usable answer.
+    """
     start = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     options = ["--action", action, "--since", start, "--limit", str(constants.WATCH_EVENT_LIMIT)]
     try:
@@ -52,7 +65,7 @@ def query(gryph: str, action: str, since: float, timeout: float) -> list[Event]:
     if not isinstance(rows, list):
         raise GryphError("its answer is not a list")
     # gryph ignores a --since that it cannot read, so the time is checked again.
-    return [event for row in rows if (event := _event(row)) and event.at >= since]
+    return [event for event in map(_event, rows) if event and event.at >= since]
 
 
 def _run(command: list[str], timeout: float) -> bytes:
@@ -81,10 +94,10 @@ def _run(command: list[str], timeout: float) -> bytes:
     return answer
 
 
-def _event(row: Any) -> Event | None:
+def _event(row: Any) -> GryphEvent | None:
     try:
         identity = str(row.get("ID") or json.dumps(row, sort_keys=True))
-        return Event(
+        return GryphEvent(
             key=hashlib.sha256(ascii(identity).encode()).hexdigest()[:16],
             at=datetime.fromisoformat(row["Timestamp"]).timestamp(),
             session=str(row.get("SessionID")),

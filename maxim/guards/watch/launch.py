@@ -10,6 +10,7 @@ from maxim.guards.settings import load_settings
 
 
 def is_watched(folder: Path) -> bool:
+    """Whether a watcher runs for this `.maxim` folder."""
     lock = folder / c.WATCH_LOCK_FILE
     try:
         if lock.exists():
@@ -21,7 +22,7 @@ def is_watched(folder: Path) -> bool:
 
 
 def why_not_watch(folder: Path) -> str | None:
-    """It creates nothing."""
+    """Why no watcher should start here, or None. It creates nothing."""
     if load_settings(folder).mode == c.OFF:
         return "the panic guard is off. Turn it on with: maxim panic mode advisory"
     if sys.platform == "win32":
@@ -43,7 +44,8 @@ def detach(folder: Path, options: list[str]) -> None:
 
     from maxim.guards.watch.parent import find_host
 
-    if host := find_host():
+    host = find_host()
+    if host:
         watch = ["panic", "watch", "--parent", str(host.pid), *options]
         subprocess.Popen(
             [sys.executable, "-P", "-m", "maxim", *watch],

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Process(NamedTuple):
+    """A running process."""
+
     pid: int
     parent: int
     started: str  # tells it from a later process with the same number

@@ -50,7 +50,7 @@ class LiveGuards:
         if heard:  # it follows later changes to the workspace's
             guards = Guards.in_folder(settings=self._settings)
         else:
-            guards = Guards.in_memory(settings, time.monotonic)
+            guards = Guards.in_process(settings, time.monotonic)
         self._chosen_waits = chosen_waits
         self._minder = minder = Minder(engine.model, guards, time.monotonic, heard=heard)
         minder.news = deque() if self._logged else None

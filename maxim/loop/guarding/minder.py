@@ -7,7 +7,7 @@ from typing import Any
 from maxim.body.model import BodyModel
 from maxim.guards.constants import MAX_LEVEL, OFF
 from maxim.guards.guard import Guards
-from maxim.guards.records import Status, Verdict
+from maxim.guards.records import GuardStatus, GuardVerdict
 from maxim.loop.guarding.calls import guard_call
 from maxim.loop.guarding.summary import GuardSummary
 from maxim.tools.result import ToolResult
@@ -23,9 +23,9 @@ class Minder:
         self._model, self._guards, self._heard = model, guards, heard
         self.settings = guards.settings
         # A run is one session, so its count of reads needs no file, nor a folder to write in.
-        self._reads = Guards.in_memory(self.settings, clock)
+        self._reads = Guards.in_process(self.settings, clock)
         self.advice: tuple[str, ...] = ()  # on the last call
-        self.status = Status(self.settings.mode)
+        self.status = GuardStatus(self.settings.mode)
         self.news: deque[dict[str, Any]] | None = None  # for the run's log, if it has one
         self._logged: dict[str, object] = {}
         self.checklists = self.advised = self.peak_level = 0
@@ -51,7 +51,7 @@ class Minder:
             self._tell("ADVICE", text="\n\n".join(self.advice))
         return self.advice
 
-    def look(self, verdict: Verdict | None = None) -> None:
+    def look(self, verdict: GuardVerdict | None = None) -> None:
         """Take stock, after a call or because time alone changes freshness and the score."""
         self.status = status = self._guards.status()
         self.peak_level = max(self.peak_level, status.level)

@@ -47,7 +47,7 @@ class SimulatedGuards:
             settings = settings._replace(mode=OFF)
         self._chosen_waits = chosen_waits
         for world, logged in self._wanted.items():
-            guards = Guards.in_memory(settings, self._clock)
+            guards = Guards.in_process(settings, self._clock)
             self._minders[world] = minder = Minder(engine.model, guards, self._clock, heard=heard)
             minder.news = deque() if logged else None
         engine.advice = self._advice

@@ -5,9 +5,9 @@ import pytest
 from maxim.files.lock import locked
 from maxim.guards.advice import paralysis
 from maxim.guards.hooks.shell import command_line
-from maxim.guards.paralysis import Streak
 from maxim.guards.settings import set_mode
-from maxim.guards.stats import stats
+from maxim.guards.state import Streak
+from maxim.guards.telemetry import stats
 
 FAILED = "PostToolUseFailure"
 

@@ -13,12 +13,15 @@ import pytest
 from maxim.cli import main
 from maxim.guards import constants
 from maxim.guards.hooks.shell import command_line
+from maxim.guards.records import Call
 from maxim.guards.settings import set_mode
-from maxim.guards.stats import stats
+from maxim.guards.telemetry import stats
 from maxim.guards.watch import gryph as gryph_module
 from maxim.guards.watch import parent, watcher
 from maxim.guards.watch.launch import is_watched, why_not_watch
-from maxim.guards.watch.watcher import watch
+from maxim.guards.watch.watcher import poll, watch
+
+NOW = 1_800_000_000
 
 
 def wait_for(condition):
@@ -102,3 +105,108 @@ def test_default_and_least_times_and_mode_off_ends_it(
     assert main() == 0 and "is off" in capsys.readouterr().out
     assert polled == [0, interval]
     assert f"within {milliseconds} ms" in (guards.folder / "panic.jsonl").read_text()
+
+
+@pytest.fixture
+def bursts(guards, gryph):
+    """Polls, and gives the number of bursts so far."""
+
+    def run(now=NOW):
+        assert poll(guards.folder, str(gryph.path), now, 30, 15) is None
+        return stats(guards.folder).triggers.get("retry_burst", 0)
+
+    return run
+
+
+def test_the_first_window_is_two_minutes(gryph, bursts):
+    gryph.fail(1, NOW - 121)
+    gryph.fail(2, NOW - 120)
+    assert bursts() == 0
+    asked = (gryph.folder / "asked").read_text().splitlines()
+    since = "--since 2027-01-15T07:58:00Z --limit 2000"
+    assert asked == [f"query --format json --action {each} {since}" for each in ("exec", "write")]
+
+
+def test_an_event_counts_once_even_if_it_is_stored_late(gryph, bursts):
+    gryph.fail(3, NOW - 60)
+    gryph.fail(3, NOW - 1)
+    assert [bursts(), bursts(), bursts(NOW + 1)] == [1, 1, 1]
+    gryph.fail(3, NOW - 1, ResultStatus="success", ExitCode=2)
+    assert [bursts(NOW + 15), bursts(NOW + 30)] == [2, 2]
+
+
+def test_sessions_do_not_add_up_and_odd_rows_are_skipped(gryph, bursts):
+    gryph.rows["exec"] += [None, {"Timestamp": "soon", "ResultStatus": "error"}]
+    gryph.fail(2, NOW)
+    gryph.fail(2, NOW, SessionID="other")
+    assert bursts() == 0
+
+
+@pytest.mark.parametrize(
+    ("script", "timeout", "why"),
+    [("sleep 600", 0.05, "within 50 ms"), ("exit 3", 30, "status 3"), ("echo x", 30, "not JSON")],
+)
+def test_a_failed_query_loses_nothing(guards, gryph, bursts, script, timeout, why):
+    gryph.fail(3, NOW - 60)
+    sound = gryph.path.read_text()
+    gryph.script(script)
+    assert why in poll(guards.folder, str(gryph.path), NOW, timeout, 15)
+    gryph.path.write_text(sound)
+    assert bursts(NOW + 15) == 1 and stats(guards.folder).polls == 2
+
+
+def signalled(guards, name):
+    events = map(json.loads, (guards.folder / "panic.jsonl").read_text().splitlines())
+    triggers = (each for event in events for each in event.get("triggers", ()))
+    return [each["delta"] for each in triggers if each["name"] == name]
+
+
+def work(guards, load, modules=""):
+    """One call to each module, and the rest of the load on none. The first switch adds five."""
+    for module in [*[None] * (load - len(modules) - 5 * bool(modules)), *modules]:
+        guards.record(Call("Edit", "action", module), channel="hook")
+
+
+@pytest.mark.parametrize(
+    ("commands", "failures", "deltas"),
+    [
+        ("aa", 2, []),
+        ("a" * 20, 3, [15]),
+        ("abcdefghij", 3, []),  # 30% failed
+        ("abcdefghijklm", 4, [15]),  # 30.8%
+        ("ab" * 5, 3, []),  # entropy 0.301
+        ("ab" * 5 + "a", 3, [15]),  # 0.287
+    ],
+)
+def test_a_retry_burst(guards, gryph, bursts, commands, failures, deltas):
+    for number, command in enumerate(commands):
+        gryph.add("exec", NOW, Command=command, ExitCode=int(number < failures))
+    bursts()
+    assert signalled(guards, "retry_burst") == deltas
+
+
+@pytest.mark.parametrize(
+    ("load", "modules", "depth"), [(60, "abcde", 3), (60, "abcd", 1), (20, "abcde", 0)]
+)
+def test_a_burst_while_stale_and_scattered(guards, gryph, bursts, load, modules, depth):
+    work(guards, load, modules)
+    gryph.fail(3, NOW)
+    assert (bursts(), guards.status().depth) == (1, depth)
+
+
+@pytest.mark.parametrize(
+    ("load", "lines", "commands", "deltas"),
+    [
+        (85, 501, "aaabc", [30]),  # entropy 0.59
+        (85, 501, "aabbcc", [10]),  # 0.61
+        (85, 500, "aa", []),
+        (84, 501, "aa", []),
+    ],
+)
+def test_a_large_write_while_stale(guards, gryph, bursts, load, lines, commands, deltas):
+    work(guards, load)
+    for command in commands:
+        gryph.add("exec", NOW, Command=command)
+    gryph.add("write", NOW, LinesAdded=lines)
+    bursts()
+    assert signalled(guards, "large_write") == deltas

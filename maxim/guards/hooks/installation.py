@@ -18,6 +18,8 @@ HOSTS = (*SETTINGS_FILES, "kilo")
 
 
 class Hook(NamedTuple):
+    """One of our commands, and the host's event that runs it."""
+
     event: str
     name: str  # as in `maxim NAME`
     options: tuple[str, ...]
@@ -38,6 +40,7 @@ class Installation(NamedTuple):
 
 
 def hooks_for(host: str) -> list[Hook]:
+    """The hooks that a host needs. Raises `MaximError` for an unknown host."""
     if host not in HOSTS:
         raise MaximError(f'no host "{host}". {suggest(host, HOSTS)}')
     form = ("--format", host)
@@ -50,7 +53,14 @@ def hooks_for(host: str) -> list[Hook]:
 
 
 def install(host: str, project: Path) -> bool:
-    """Add what is missing and mend what has moved. Returns whether the file changed."""
+    """Add the missing hooks to a project's settings, and correct those whose program has moved.
+
+    Returns:
+        Whether the file changed.
+
+    Raises:
+        MaximError: The file cannot be parsed or written. It is then unchanged.
+    """
     hooks, file = hooks_for(host), project / SETTINGS_FILES[host]
     settings = _read(file)
     before = json.dumps(settings)
@@ -77,7 +87,8 @@ def installed_hooks(folder: Path) -> list[Installation]:
     found = []
     for host, name in SETTINGS_FILES.items():
         files = (place / name for place in (folder, *folder.parents))
-        if file := next((file for file in files if file.is_file()), None):
+        file = next((file for file in files if file.is_file()), None)
+        if file:
             found.append(_inspect(host, file))
     return found
 
@@ -132,7 +143,8 @@ def _read(file: Path) -> dict[str, Any]:
         raise _refusal(file, str(error)) from error
     if not isinstance(settings, dict):
         raise _refusal(file, "not a JSON object")
-    if not isinstance(events := settings.get("hooks", {}), dict):
+    events = settings.get("hooks", {})
+    if not isinstance(events, dict):
         raise _refusal(file, '"hooks" is not an object')
     for hook in hooks_for("claude"):
         if not isinstance(events.get(hook.event, []), list):

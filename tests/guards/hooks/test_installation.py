@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from maxim.guards.hooks.install import installed_hooks
+from maxim.guards.hooks.installation import installed_hooks
 
 EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit"]
 

@@ -53,6 +53,7 @@ class StoreDamaged(StoreError):
 
 
 def damaged(path: Path, cause: object) -> StoreDamaged:
+    """The error for a store that is ours, and corrupt."""
     return StoreDamaged(
         f"{path}: the memory store is damaged ({cause}). "
         "Restore it from a copy, or move it away to start afresh."
@@ -99,6 +100,7 @@ def _explain(path: Path, error: sqlite3.Error) -> StoreError:
 
 
 def connect(path: Path, options: str, timeout: float = LOCK_TIMEOUT) -> sqlite3.Connection:
+    """Connect with these URI options, such as `mode=ro`. `timeout` is in seconds."""
     uri = f"{Path(os.path.realpath(path)).as_uri()}?{options}"
     return sqlite3.connect(
         uri, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True
@@ -107,6 +109,7 @@ def connect(path: Path, options: str, timeout: float = LOCK_TIMEOUT) -> sqlite3.
 
 @contextmanager
 def transaction(db: sqlite3.Connection, *, write: bool = False) -> Iterator[None]:
+    """Commit if the block ends well, and else roll back."""
     try:
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield
@@ -117,13 +120,15 @@ def transaction(db: sqlite3.Connection, *, write: bool = False) -> Iterator[None
 
 
 def scalar(db: sqlite3.Connection, query: str) -> int:
+    """The one whole number that a query gives."""
     return int(db.execute(query).fetchone()[0])
 
 
 def is_set_up(db: sqlite3.Connection, path: Path) -> bool:
     """False for a store that is empty or half made. Raises for what is not ours, or newer."""
     pages, vacuums = scalar(db, "PRAGMA page_count"), scalar(db, "PRAGMA auto_vacuum")
-    if (owner := scalar(db, "PRAGMA application_id")) != _APPLICATION_ID:
+    owner = scalar(db, "PRAGMA application_id")
+    if owner != _APPLICATION_ID:
         if not owner and (pages == 0 or (pages == 1 and vacuums)):
             return False
         raise _foreign(path)
@@ -135,8 +140,8 @@ def is_set_up(db: sqlite3.Connection, path: Path) -> bool:
     return True
 
 
-def screen(path: Path) -> None:
-    """Refuse what is not ours before it is opened in earnest, which could recover its journal."""
+def refuse_foreign(path: Path) -> None:
+    """Refuse what is not ours before it is opened normally, which could recover its journal."""
     try:
         found = path.stat()
     except FileNotFoundError:
@@ -155,8 +160,9 @@ def screen(path: Path) -> None:
 
 
 def open_for_writing(path: Path, *, create: bool, timeout: float) -> sqlite3.Connection:
+    """Connect to a store, and set it up if it is new."""
     try:
-        screen(path)
+        refuse_foreign(path)
     except StoreAbsent:
         if not create:
             raise

@@ -16,6 +16,7 @@ _FIELDS = ["id", *(field.name for field in fields(MemoryItem) if field.name != "
 
 
 def as_record(item: MemoryItem) -> dict[str, object]:
+    """An item as the export and `--json` show it."""
     return {name: getattr(item, name) for name in _FIELDS}
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from maxim.memory import database
-from maxim.memory.census import IN_GROUP, Group, read_census, recount
 from maxim.memory.database import damaged, scalar
 from maxim.memory.items import (
     EPISODIC,
@@ -22,17 +21,19 @@ from maxim.memory.items import (
     is_load_bearing_memory,
 )
 from maxim.memory.rows import SELECT_ITEMS, to_item
+from maxim.memory.tables import IN_GROUP, ItemGroup, read_census, recount
 
 CHECKED_WHOLE_UP_TO = 8_000_000  # bytes
 _SAMPLES = 64
 
 
-class Counts(NamedTuple):
-    """Active items. A rejected path also counts under its kind, and wear is no skill.
+class StoreCounts(NamedTuple):
+    """A store's active items. A rejected path also counts under its kind, and wear is no skill.
 
-    checked_whole  False if the store is so large that only a sample of it was checked.
-    interrupted    A writer was killed. The next to open the store undoes its unfinished change,
-                   which is not counted here. It is no fault.
+    Attributes:
+        checked_whole: False if the store is so large that only a sample of it was checked.
+        interrupted: A writer was killed. The next to open the store undoes its unfinished change,
+            which is not counted here. It is no fault.
     """
 
     decisions: int = 0
@@ -44,14 +45,17 @@ class Counts(NamedTuple):
     interrupted: bool = False
 
 
-def inspect(path: Path | str, *, timeout: float = database.LOCK_TIMEOUT) -> Counts:
-    """Strictly read-only, and of bounded cost however large the store is.
+def inspect(path: Path | str, *, timeout: float = database.LOCK_TIMEOUT) -> StoreCounts:
+    """Count and check a store. It writes nothing, and its cost is bounded however large that is.
 
-    Raises StoreAbsent, StoreBusy, or StoreError if it is corrupt, unreadable, foreign or newer.
+    Raises:
+        StoreAbsent: There is no such file.
+        StoreBusy: Another process held it for `timeout` seconds.
+        StoreError: It is corrupt, unreadable, another kind of file, or newer.
     """
     path = Path(path)
     with database.explained(path):
-        database.screen(path)
+        database.refuse_foreign(path)
         try:
             return _examine(database.connect(path, "mode=ro", timeout), path)
         except sqlite3.OperationalError as error:
@@ -60,7 +64,7 @@ def inspect(path: Path | str, *, timeout: float = database.LOCK_TIMEOUT) -> Coun
         return _examine_copy(path)
 
 
-def _examine_copy(path: Path) -> Counts:
+def _examine_copy(path: Path) -> StoreCounts:
     """What a killed writer left cannot be read until it is undone, and that is a write."""
     real = os.path.realpath(path)
     with tempfile.TemporaryDirectory() as folder:
@@ -70,16 +74,18 @@ def _examine_copy(path: Path) -> Counts:
     return counts._replace(interrupted=True)
 
 
-def _examine(db: sqlite3.Connection, path: Path) -> Counts:
+def _examine(db: sqlite3.Connection, path: Path) -> StoreCounts:
     with closing(db), database.transaction(db):
         if not database.is_set_up(db, path):
-            return Counts()
+            return StoreCounts()
         size = scalar(db, "PRAGMA page_count") * scalar(db, "PRAGMA page_size")
         whole = size <= CHECKED_WHOLE_UP_TO
         if path.stat().st_size < size:
             raise damaged(path, "it is cut short")
-        for table in ["1"] if whole else ["census", "totals", "settings"]:
-            (verdict,) = db.execute(f"PRAGMA integrity_check({table})").fetchone()
+        # Given a number, the pragma checks every table and stops at that many faults.
+        scopes = ["1"] if whole else ["census", "totals", "settings"]
+        for scope in scopes:
+            (verdict,) = db.execute(f"PRAGMA integrity_check({scope})").fetchone()
             if verdict != "ok":
                 raise damaged(path, verdict.splitlines()[-1])
         groups = recount(db) if whole else read_census(db)
@@ -89,7 +95,7 @@ def _examine(db: sqlite3.Connection, path: Path) -> Counts:
     def count(wanted: Callable[[MemoryItem], bool]) -> int:
         return sum(number for example, number in active if wanted(example))
 
-    return Counts(
+    return StoreCounts(
         decisions=count(lambda item: item.kind == SEMANTIC),
         rejected_paths=count(lambda item: REJECTED_PATH in item.tags),
         episodes=count(lambda item: item.kind == EPISODIC),
@@ -99,7 +105,7 @@ def _examine(db: sqlite3.Connection, path: Path) -> Counts:
     )
 
 
-def _read_samples(db: sqlite3.Connection, groups: dict[Group, int]) -> None:
+def _read_samples(db: sqlite3.Connection, groups: dict[ItemGroup, int]) -> None:
     """Items from all over the file, and the newest of each group, which a run starts from."""
     first, last = (scalar(db, f"SELECT ifnull({end}(id), 0) FROM items") for end in ("min", "max"))
     rows: list[tuple[object, ...]] = []

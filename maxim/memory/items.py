@@ -22,14 +22,18 @@ _KEEPING_TAGS = frozenset({REJECTED_PATH, INJURY, PINNED})
 class MemoryItem:
     """One thing remembered. Making one is cheap: it is checked when it is stored.
 
-    tags     A few words from a small vocabulary; names and numbers belong in `subject` and `data`.
-    body     The name of the body that it was made with, or "" for any.
-    subject  The tool or part that it is about.
-    outcome  Only on the episode of a finished call, which then counts in the totals of `subject`.
-    key      Storing an item with a key supersedes the active one with that key, whatever its body.
-    data     Values or evidence, as JSON. NumPy values become plain ones, and NaN becomes null.
-    time     Seconds since 1970.
-    id       Given by the store, like `superseded`, and never given twice.
+    Attributes:
+        kind: "semantic" for a decision, "episodic" for what happened, "procedural" for a skill.
+        text: What is remembered, in words.
+        tags: A few words from a small vocabulary. Names and numbers belong in `subject` and `data`.
+        body: The name of the body that it was made with, or "" for any.
+        subject: The tool or part that it is about.
+        outcome: Only on the episode of a finished call, which then counts in `subject`'s totals.
+        key: An item with a key supersedes the active one with that key, whatever its body.
+        data: Values or evidence, as JSON. NumPy values become plain ones, and NaN becomes null.
+        time: Seconds since 1970.
+        id: Given by the store, and never given twice.
+        superseded: Set by the store once a later item has the same key.
     """
 
     kind: Kind

@@ -12,7 +12,9 @@ MAX_DATA = 4_000_000  # characters of JSON
 _LAST_SECOND = 253_402_000_000  # just before the year 10000, which no date can show
 
 
-class Row(NamedTuple):
+class ItemRow(NamedTuple):
+    """An item's columns. `tags` and `data` are JSON."""
+
     kind: Kind
     tags: str
     text: str
@@ -24,11 +26,12 @@ class Row(NamedTuple):
     time: float
 
 
-COLUMNS = ", ".join(Row._fields)
+COLUMNS = ", ".join(ItemRow._fields)
 SELECT_ITEMS = f"SELECT {COLUMNS}, id, superseded FROM items"
 
 
-def to_row(item: MemoryItem) -> Row:
+def to_row(item: MemoryItem) -> ItemRow:
+    """Check an item and convert it. Raises `MaximError` if it cannot be stored."""
     if item.kind not in KINDS:
         raise MaximError(f'"{item.kind}" is no kind of memory. {suggest(str(item.kind), KINDS)}')
     try:
@@ -36,7 +39,7 @@ def to_row(item: MemoryItem) -> Row:
             raise TypeError("its tags must be a tuple of words")
         if not 0 <= item.time <= _LAST_SECOND:
             raise ValueError(f"{item.time} is not a time")
-        return Row(
+        return ItemRow(
             item.kind,
             _tags(tuple(item.tags)),
             storable(item.text),
@@ -52,6 +55,7 @@ def to_row(item: MemoryItem) -> Row:
 
 
 def to_item(row: tuple[Any, ...]) -> MemoryItem:
+    """Convert a row of `SELECT_ITEMS`."""
     kind, tags, text, body, subject, outcome, key, data, time, number, superseded = row
     tags, data = tuple(json.loads(tags)), json.loads(data)
     return MemoryItem(
@@ -60,6 +64,7 @@ def to_item(row: tuple[Any, ...]) -> MemoryItem:
 
 
 def storable(text: str) -> str:
+    """Text that SQLite takes. Raises `ValueError` if it is too long."""
     if len(text) > MAX_TEXT:
         raise ValueError(f"a text has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
     # A lone surrogate, from a model or a command line, is not valid UTF-8.

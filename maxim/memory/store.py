@@ -8,15 +8,14 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from maxim.errors import MaximError
 from maxim.home import guard_folder
-from maxim.memory import changes, database
-from maxim.memory.census import IN_GROUP, Group, read_census
-from maxim.memory.compaction import Compaction, fold
+from maxim.memory import database, tables
 from maxim.memory.items import PINNED, Kind, MemoryItem, is_load_bearing_memory
 from maxim.memory.rows import SELECT_ITEMS, to_item, to_row
+from maxim.memory.tables import IN_GROUP, ItemGroup, read_census
 
 _MAX_ID = 2**63 - 1
 _PAGE = 500
@@ -27,11 +26,20 @@ def default_path() -> Path:
     return guard_folder() / "memory.db"
 
 
-class MemoryStore:
-    """Each method is one transaction, and any thread may call it.
+class Compaction(NamedTuple):
+    """What a compaction did. In a dry run `folded` is what would be folded, and nothing shrinks."""
 
-    They wait for the disk and for other processes, so a control loop uses a MemoryWriter instead.
-    A failure is a StoreError, and leaves the store as it was.
+    folded: int  # items
+    kept: int
+    bytes_before: int
+    bytes_after: int
+
+
+class MemoryStore:
+    """An open memory file. Each method is one transaction, and any thread may call it.
+
+    They wait for the disk and for other processes, so a control loop uses a `MemoryWriter`.
+    A failure is a `StoreError`, and leaves the store as it was.
     """
 
     def __init__(self, path: Path, db: sqlite3.Connection) -> None:
@@ -43,13 +51,23 @@ class MemoryStore:
     def open(
         cls, path: Path | str, *, create: bool = True, timeout: float = database.LOCK_TIMEOUT
     ) -> Self:
-        """Any other file, or a store from a newer version, is refused and left untouched."""
+        """Open a store.
+
+        Args:
+            path: Its file.
+            create: Whether to make it if it is missing.
+            timeout: Seconds that each transaction waits for another process.
+
+        Raises:
+            StoreAbsent: It is missing, and `create` is false.
+            StoreError: It is another kind of file, damaged or newer. It is left untouched.
+        """
         path = Path(path)
         with database.explained(path):
             return cls(path, database.open_for_writing(path, create=create, timeout=timeout))
 
     def close(self) -> None:
-        """It never compacts: a run that ends cleanly looks at `compacts_on_exit` first."""
+        """Close the file. It never compacts: a run that ends cleanly asks `compacts_on_exit`."""
         with self._lock:
             self._db.close()
 
@@ -67,7 +85,7 @@ class MemoryStore:
         """
         rows = [to_row(item) for item in items]
         with self._transaction(write=True) as db:
-            return changes.insert(db, rows)
+            return tables.insert(db, rows)
 
     def active(
         self,
@@ -79,9 +97,15 @@ class MemoryStore:
         before: int | None = None,
         with_superseded: bool = False,
     ) -> list[MemoryItem]:
-        """Items that match all that is given, newest first. `before` is an id, for paging.
+        """Find the items that match all that is given, newest first.
 
-        It reads no more than it returns, so give a `limit` wherever plain episodes can match.
+        Args:
+            kind: Only this kind.
+            tag: Only those with this tag.
+            limit: The most to return. No more are read, so give one wherever episodes can match.
+            load_bearing: Only those that compaction keeps or, if False, only the others.
+            before: Only those with a lower id, for paging.
+            with_superseded: Also those that a later item has replaced.
         """
         newest = _MAX_ID if before is None else max(0, min(before - 1, _MAX_ID))
         query = f"{SELECT_ITEMS} WHERE {IN_GROUP} AND id <= ? ORDER BY id DESC"
@@ -105,7 +129,8 @@ class MemoryStore:
     def everything(self) -> Iterator[MemoryItem]:
         """Oldest first, superseded items too. A slow consumer holds up no other process."""
         with self._transaction() as db:
-            last, done = database.scalar(db, "SELECT ifnull(max(id), 0) FROM items"), 0
+            last = database.scalar(db, "SELECT ifnull(max(id), 0) FROM items")
+        done = 0
         query = f"{SELECT_ITEMS} WHERE id > ? AND id <= ? ORDER BY id LIMIT {_PAGE}"
         while True:
             with self._transaction() as db:
@@ -134,7 +159,7 @@ class MemoryStore:
         with self._transaction(write=True) as db:
             found = self._find(db, ids)
             for number, item in found.items():
-                changes.remove(db, number, to_row(item), item.superseded)
+                tables.remove(db, number, to_row(item), item.superseded)
         return list(found.values())
 
     def pin(self, ids: Iterable[int], *, pinned: bool = True) -> list[MemoryItem]:
@@ -144,15 +169,15 @@ class MemoryStore:
             for number, item in found.items():
                 tags = {*item.tags, PINNED} if pinned else {*item.tags} - {PINNED}
                 found[number] = replace(item, tags=tuple(sorted(tags)))
-                group = Group(item.kind, to_row(item).tags, item.superseded)
-                changes.retag(db, number, group, to_row(found[number]).tags)
+                group = ItemGroup(item.kind, to_row(item).tags, item.superseded)
+                tables.retag(db, number, group, to_row(found[number]).tags)
         return list(found.values())
 
     def compact(self, *, dry_run: bool = False) -> Compaction:
         """Leave only the totals of the prunable episodes, and give their space back."""
         with self._transaction(write=not dry_run) as db:
             before = self.path.stat().st_size
-            folded, kept = fold(db, self.path, dry_run=dry_run)
+            folded, kept = tables.fold(db, self.path, dry_run=dry_run)
         with database.explained(self.path):
             return Compaction(folded, kept, before, self.path.stat().st_size)
 
@@ -172,7 +197,8 @@ class MemoryStore:
         found = {}
         for number in ids:
             query = f"{SELECT_ITEMS} WHERE id = ?"
-            if not (0 < number <= _MAX_ID and (row := db.execute(query, (number,)).fetchone())):
+            row = db.execute(query, (number,)).fetchone() if 0 < number <= _MAX_ID else None
+            if not row:
                 raise MaximError(f"{self.path}: there is no item {number}, so nothing was changed.")
             found[number] = to_item(row)
         return found

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class WriteReport(NamedTuple):
-    """`problem` is a sentence for the user, and None if all was written."""
+    """How many items were saved. `problem` is a sentence for the user, or None if all were."""
 
     written: int
     unwritten: int
@@ -29,11 +29,15 @@ class WriteReport(NamedTuple):
 
 
 class MemoryWriter:
-    """Takes items from one thread at a time, and stores them in order, in batches.
+    """Stores items in order, in batches, on a thread of its own. One thread at a time may `put`.
 
-    While the store cannot be written they wait, and it keeps trying. Up to `capacity` prunable
-    items wait, and as many load-bearing ones, so that episodes never crowd out an injury. Open the
-    store once beforehand, so that a wrong file is refused before anything starts.
+    While the store cannot be written they wait, and it keeps trying.
+
+    Args:
+        path: The store. Open it once beforehand, so that a wrong file is refused at the start.
+        capacity: How many prunable items may wait, and as many load-bearing ones, so that episodes
+            never crowd out an injury.
+        interval: Seconds between batches.
     """
 
     def __init__(
@@ -57,7 +61,7 @@ class MemoryWriter:
         return self._taken[True] - self._settled[True] > self._capacity // 10
 
     def put(self, item: MemoryItem) -> None:
-        """Never blocks and never raises. The item's data must not be changed afterwards."""
+        """Queue an item, whose data must not change afterwards. It never blocks or raises."""
         self._offered += 1
         try:
             bearing = is_load_bearing_memory(item)
@@ -82,7 +86,8 @@ class MemoryWriter:
         self._thread.join(timeout)
         self._given_up.set()
         written = self._written
-        if not (unwritten := self._offered - written):
+        unwritten = self._offered - written
+        if not unwritten:
             return WriteReport(written, 0, None)
         cause = self._failure or self._loss or f"{self._path}: the disk did not answer in time."
         amount = f"{unwritten:,} memory item{' was' if unwritten == 1 else 's were'}"

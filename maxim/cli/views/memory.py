@@ -5,8 +5,8 @@ import time
 from rich.filesize import decimal
 
 from maxim.cli.views.style import Terminal, counted, prose, table, text
-from maxim.memory.compaction import Compaction
 from maxim.memory.items import MemoryItem
+from maxim.memory.store import Compaction
 from maxim.outcomes import OUTCOMES
 
 

@@ -22,7 +22,7 @@ from maxim.guards.constants import SETTINGS_FILE
 from maxim.guards.settings import Settings, load_settings, settings_problems
 from maxim.library import find_file, library_files
 from maxim.reasoning import settings as reasoning
-from maxim.reasoning.connect import read_system_prompt
+from maxim.reasoning.metered import read_system_prompt
 from maxim.rigs.loading import load_rig
 from maxim.rigs.schema import RigSpec
 from maxim.rigs.session import Session

@@ -7,11 +7,10 @@ from maxim.doctor.check import Check
 from maxim.doctor.commands import edit
 from maxim.errors import MaximError
 from maxim.library import find_file
-from maxim.reasoning.connect import read_system_prompt
+from maxim.reasoning.budget import HARD_STOP, NORMAL, LedgerError, SpendLedger
 from maxim.reasoning.credentials import find_credential
 from maxim.reasoning.engine import ReasoningEngineNotConfigured
-from maxim.reasoning.ladder import HARD_STOP, NORMAL
-from maxim.reasoning.ledger import Ledger, LedgerError
+from maxim.reasoning.metered import read_system_prompt
 from maxim.reasoning.settings import ReasoningSettings, load_settings
 
 
@@ -63,7 +62,7 @@ class ModelProbes:
         if settings.free:
             return Check("pass", f"rung={NORMAL}: the model is free.")
         try:
-            month = Ledger(read_only=True).spending(settings)
+            month = SpendLedger(read_only=True).spending(settings)
         except LedgerError as error:
             if getattr(error.__cause__, "sqlite_errorname", "") == "SQLITE_READONLY_ROLLBACK":
                 return Check("warn", "a write to the ledger was cut short. The next call mends it.")

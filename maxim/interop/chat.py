@@ -10,8 +10,11 @@ from urllib.parse import quote
 
 from maxim.home import state_folder
 from maxim.loop.guarding.live import awaited
+from maxim.reasoning.budget import NORMAL
 from maxim.reasoning.conversation import ConversationLog, InboundStatus, load_context
 from maxim.reasoning.engine import (
+    HALTED,
+    PAUSED,
     ConversationContext,
     ConversationTurn,
     IncomingMessage,
@@ -19,8 +22,6 @@ from maxim.reasoning.engine import (
     ResponseResult,
     ToolUse,
 )
-from maxim.reasoning.failures import HALTED, PAUSED
-from maxim.reasoning.ladder import NORMAL
 from maxim.reasoning.metered import MeteredEngine
 from maxim.rigs.live import LiveBody
 from maxim.tools.result import ToolResult

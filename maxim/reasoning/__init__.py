@@ -3,7 +3,7 @@
 No SDK is imported until an engine is made.
 """
 
-from maxim.reasoning.connect import make_engine
+from maxim.reasoning.budget import read_spending
 from maxim.reasoning.conversation import ConversationLog, load_context
 from maxim.reasoning.engine import (
     ConversationContext,
@@ -14,7 +14,7 @@ from maxim.reasoning.engine import (
     ResponseResult,
     ToolUse,
 )
-from maxim.reasoning.ledger import read_spending
+from maxim.reasoning.metered import make_engine
 from maxim.reasoning.settings import load_settings
 
 __all__ = [

@@ -38,7 +38,11 @@ log = logging.getLogger(__name__)
 
 
 class ConversationLog:
-    """Each entry is one appending write, so threads and processes may share a file."""
+    """A log of messages and replies, which only its owner may read.
+
+    Each entry is one appending write, so threads and processes may share a file. Every method
+    raises `MaximError` if the file cannot be written.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
@@ -48,10 +52,11 @@ class ConversationLog:
         self._open().close()
 
     def inbound(self, message: IncomingMessage, status: InboundStatus = "accepted") -> None:
+        """Log a message. Only one that is "accepted" is read back into a context."""
         self._append("inbound", message, status=status, text=message.text)
 
     def outbound(self, message: IncomingMessage, result: ResponseResult) -> None:
-        """`result` is the reply to `message`, and goes to its channel and thread."""
+        """Log the reply to `message`, under its channel and thread."""
         call = result.tool_call
         self._append(
             "outbound",
@@ -91,18 +96,30 @@ def load_context(
     operational_state: OperationalState = "active",
     rung: str | None = None,
 ) -> ConversationContext:
-    """The last turns of one thread, oldest first. Entries of one role in a row are one turn."""
+    """Read the end of one conversation from a log. A malformed line is skipped with a warning.
+
+    Args:
+        path: The log. A missing one is empty.
+        channel: The conversation's channel.
+        thread: Its thread on that channel.
+        turns: The most turns to return. Entries of one role in a row are one turn.
+        operational_state: Passed on to the context.
+        rung: Passed on to the context.
+
+    Raises:
+        MaximError: The log cannot be read, or comes from a newer Maxim.
+    """
     if turns < 0:
         raise MaximError(f"turns must be at least 0, not {turns}.")
+    newest_first = []
     try:
         with Path(path).open("rb") as file:
             said = (e for e in _entries(file, path) if (e.channel, e.thread) == (channel, thread))
-            newest_first = [
-                ConversationTurn(role, "\n\n".join(reversed([entry.text for entry in run])))
-                for role, run in islice(groupby(said, attrgetter("role")), turns)
-            ]
+            for role, run in islice(groupby(said, attrgetter("role")), turns):
+                texts = [entry.text for entry in run]
+                newest_first.append(ConversationTurn(role, "\n\n".join(reversed(texts))))
     except FileNotFoundError:
-        newest_first = []
+        pass
     except OSError as error:
         raise MaximError(f"{path}: cannot be read: {error.strerror or error}.") from error
     return ConversationContext(tuple(reversed(newest_first)), operational_state, rung)
@@ -122,7 +139,8 @@ def _entries(file: BinaryIO, path: object) -> Iterator[_Entry]:
     for offset, raw in read_lines_backwards(file, codec, LOOK_BACK_BYTES):
         try:
             line = raw.decode(codec).strip("\ufeff \t\0\x1a")
-            if line and (entry := _parse(line, path)):
+            entry = _parse(line, path) if line else None
+            if entry:
                 yield entry
         except (ValueError, RecursionError) as error:
             malformed += 1
@@ -141,11 +159,13 @@ def _cause(error: Exception, codec: str) -> str:
 
 
 def _parse(line: str, path: object) -> _Entry | None:
-    if not isinstance(written := json.loads(line), dict):
+    written = json.loads(line)
+    if not isinstance(written, dict):
         raise ValueError("it is not a JSON object.")
     # Passing over "Status" or "Thread" would send a model what it must not hear.
     data = {key.strip().lower(): value for key, value in written.items() if value is not None}
-    if not (version := str(data.get("version", VERSION)).strip()).isdecimal():
+    version = str(data.get("version", VERSION)).strip()
+    if not version.isdecimal():
         raise ValueError('"version" is not a whole number.')
     refuse_newer(int(version), VERSION, path)
     role = _chosen(data, "direction", _ROLES)
@@ -157,12 +177,14 @@ def _parse(line: str, path: object) -> _Entry | None:
 
 
 def _text(data: dict[str, Any], key: str) -> str:
-    if not isinstance(value := data.get(key), str):
+    value = data.get(key)
+    if not isinstance(value, str):
         raise ValueError(f'"{key}" is missing, or is not text in quotes.')
     return value
 
 
 def _chosen(data: dict[str, Any], key: str, choices: Mapping[str, T]) -> T:
-    if (word := _text(data, key).strip().lower()) not in choices:
+    word = _text(data, key).strip().lower()
+    if word not in choices:
         raise ValueError(f"no {key} {word[:40]!r}. {suggest(word, choices)}")
     return choices[word]

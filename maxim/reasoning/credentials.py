@@ -17,7 +17,7 @@ _SHORTEST_REAL_KEY = 8
 
 @dataclass(frozen=True)
 class Credential:
-    """`secret` is empty for a server that needs none."""
+    """A key, kept out of `repr`. `secret` is empty for a server that needs none."""
 
     secret: str = field(default="", repr=False)
 
@@ -36,11 +36,18 @@ class Credential:
 
 
 def find_credential(settings: ReasoningSettings) -> Credential:
+    """Read the key from the environment variable that the settings name.
+
+    Raises:
+        ReasoningEngineNotConfigured: It is not set, or is malformed.
+        MaximError: It would travel unencrypted.
+    """
     names = [name for name in (settings.api_key_env, settings.auth_token_env) if name]
     if not names and settings.provider == "openai":
         return Credential()
     for name in names:
-        if secret := os.environ.get(name, "").strip():
+        secret = os.environ.get(name, "").strip()
+        if secret:
             if not re.fullmatch(r"[!-~]+", secret):
                 raise ReasoningEngineNotConfigured(
                     f"{name} holds a space or a character that no key has. Copy the key again."

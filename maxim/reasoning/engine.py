@@ -8,6 +8,11 @@ from maxim.errors import MaximError
 
 OperationalState = Literal["active", "paused", "stopped"]
 
+# The codes in `ResponseResult.error` that no SDK causes.
+HALTED = "cost_ladder_halted"
+PAUSED = "operational_state_paused"
+UNREADABLE = "response_projection_failed"
+
 
 class ReasoningEngineNotConfigured(MaximError):
     """There is no credential, so the engine does not start."""
@@ -35,7 +40,13 @@ class ToolUse:
 
 @dataclass(frozen=True)
 class IncomingMessage:
-    """What the model answers now. It may be empty when the last turn holds a tool's result."""
+    """What the model answers now.
+
+    Attributes:
+        text: It may be empty when the last turn holds a tool's result.
+        channel: Where it came from. With `thread`, it names a conversation in the log.
+        thread: One of several conversations on that channel.
+    """
 
     text: str
     channel: str = "chat"
@@ -44,7 +55,7 @@ class IncomingMessage:
 
 @dataclass(frozen=True)
 class ConversationTurn:
-    """An assistant's turn carries its call and that call's result, so the two never part."""
+    """One turn. An assistant's carries its call and that call's result, so the two never part."""
 
     role: Literal["user", "assistant"]
     text: str = ""
@@ -55,19 +66,38 @@ class ConversationTurn:
 
 @dataclass(frozen=True)
 class ConversationContext:
-    """`turns` are oldest first. With no `rung`, the engine's ledger decides."""
+    """All that a model is shown besides the message.
+
+    Attributes:
+        turns: The conversation so far, oldest first.
+        operational_state: Unless it is "active", no request is made.
+        rung: A rung of the cost ladder to ask for. With None, the month's spend decides.
+        tools: What the model may call.
+        briefing: Text that follows the system prompt and stays the same, such as a goal.
+        must_call: Whether the answer has to be a tool call.
+    """
 
     turns: Sequence[ConversationTurn] = ()
     operational_state: OperationalState = "active"
     rung: str | None = None
     tools: Sequence[ToolDeclaration] = ()
-    briefing: str = ""  # follows the system prompt and stays the same, such as a goal
-    must_call: bool = False  # the answer has to be a tool call
+    briefing: str = ""
+    must_call: bool = False
 
 
 @dataclass(frozen=True)
 class ResponseResult:
-    """`error` is None, or a stable code. `duration` is in seconds."""
+    """A model's answer, or why there is none.
+
+    Attributes:
+        text: What it said.
+        tool_call: What it asked to call.
+        model_used: The model that was asked.
+        input_tokens: Tokens read, with those from the cache.
+        output_tokens: Tokens written.
+        duration: Seconds that the request took.
+        error: None, or a stable code such as "sdk_timeout".
+    """
 
     text: str = ""
     tool_call: ToolUse | None = None
@@ -80,5 +110,7 @@ class ResponseResult:
 
 @runtime_checkable
 class ReasoningEngine(Protocol):
+    """Anything that answers a message: a provider's model, or a user's own."""
+
     def respond(self, message: IncomingMessage, context: ConversationContext) -> ResponseResult:
         """Make at most one request. A failure is a result with an `error`, never an exception."""

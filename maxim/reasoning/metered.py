@@ -6,19 +6,40 @@ import threading
 import time
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self
 
-from maxim.reasoning.credentials import Credential
-from maxim.reasoning.engine import ConversationContext, IncomingMessage, ResponseResult, ToolUse
-from maxim.reasoning.failures import HALTED, PAUSED, UNREADABLE, code_of
-from maxim.reasoning.ladder import HARD_STOP, NORMAL, RUNGS, Usage, cost, rung_at
-from maxim.reasoning.ledger import Ledger, LedgerError
-from maxim.reasoning.providers.protocol import CutShort, Prompt, Provider
+from maxim.errors import MaximError
+from maxim.files.text import read_text
+from maxim.reasoning.budget import (
+    HARD_STOP,
+    NORMAL,
+    RUNGS,
+    LedgerError,
+    SpendLedger,
+    Usage,
+    cost,
+    rung_at,
+)
+from maxim.reasoning.credentials import Credential, find_credential
+from maxim.reasoning.engine import (
+    HALTED,
+    PAUSED,
+    UNREADABLE,
+    ConversationContext,
+    IncomingMessage,
+    ResponseResult,
+    ToolUse,
+)
+from maxim.reasoning.providers.anthropic import AnthropicProvider
+from maxim.reasoning.providers.openai import OpenAIProvider
+from maxim.reasoning.providers.protocol import CutShort, Prompt, Provider, transcript
+from maxim.reasoning.providers.schema import SchemaProvider
 from maxim.reasoning.settings import Price, ReasoningSettings
-from maxim.reasoning.transcript import transcript
 
 if TYPE_CHECKING:
-    from maxim.reasoning.providers.wire import Wire
+    from maxim.reasoning.providers.http import HttpClient
 
 _WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 _BYTES_A_TOKEN = 3  # fewer than is usual, so that an estimate is high
@@ -35,33 +56,35 @@ class MeteredEngine:
         system_prompt: str,
         credential: Credential,
         provider: Provider,
-        wire: "Wire",
-        ledger: Ledger,
+        http: "HttpClient",
+        ledger: SpendLedger,
     ) -> None:
         self.settings = settings
         self._system_prompt, self._credential = system_prompt, credential
-        self._provider, self._wire, self._ledger = provider, wire, ledger
+        self._provider, self._http, self._ledger = provider, http, ledger
         self._lock = threading.RLock()
         self._unrecorded = Fraction()
         self._warned: set[str] = set()
 
     def respond(self, message: IncomingMessage, context: ConversationContext) -> ResponseResult:
+        """Make at most one request, and record its cost. A failure is a result with an `error`."""
         if context.operational_state != "active":
             return ResponseResult(error=PAUSED)
         started, model = time.monotonic(), ""
         try:
-            if (rung := self._rung_for(context.rung)) == HARD_STOP:
+            rung = self._rung_for(context.rung)
+            if rung == HARD_STOP:
                 return ResponseResult(error=HALTED)
             model = self.settings.model_for(rung)
             system = f"{self._system_prompt}\n\n{context.briefing}".strip()
             turns = transcript(message, context)
             result = self._ask(Prompt(model, system, turns, context.tools, context.must_call))
         except Exception as error:
-            result = ResponseResult(error=code_of(error, self._provider.sdk))
+            result = ResponseResult(error=_error_code(error, self._provider.sdk))
         return replace(result, model_used=model, duration=time.monotonic() - started)
 
     def rung(self) -> str:
-        """Where the ledger stands. One that cannot be read is the hard stop."""
+        """The rung that the month's spend has reached. An unreadable ledger is the hard stop."""
         if self.settings.free:
             return NORMAL
         try:
@@ -72,7 +95,7 @@ class MeteredEngine:
 
     def close(self) -> None:
         """Hang up. Calls under way, and later ones, end with `sdk_transport`."""
-        self._wire.close()
+        self._http.close()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -128,7 +151,7 @@ class MeteredEngine:
     def _send(self, request: dict[str, Any], price: Price) -> bytes:
         sent = threading.Event()
         try:
-            return self._wire.send(request, sent)
+            return self._http.send(request, sent)
         except BaseException as error:  # Ctrl-C too
             refused = isinstance(error, self._provider.sdk.APIStatusError)
             if sent.is_set() and not (refused or price.free):
@@ -167,6 +190,44 @@ class MeteredEngine:
                 log.warning("%s", text)
 
 
+def make_engine(settings: ReasoningSettings) -> MeteredEngine:
+    """Make an engine, and check all that can be checked without a request.
+
+    Raises:
+        ReasoningEngineNotConfigured: The credential is missing or malformed.
+        MaximError: The system prompt, the certificates or the `llm` extra is missing, or the key
+            would travel unencrypted.
+    """
+    prompt = read_system_prompt(settings)
+    credential = find_credential(settings)
+    provider = _provider(settings)
+    # Only now, since the provider has said how to install what this imports.
+    from maxim.reasoning.providers.http import HttpClient
+
+    http = HttpClient(settings, provider, credential)
+    return MeteredEngine(settings, prompt, credential, provider, http, SpendLedger())
+
+
+def _provider(settings: ReasoningSettings) -> Provider:
+    if settings.provider == "anthropic":
+        return AnthropicProvider(settings)
+    if settings.tool_mode == "schema":
+        return SchemaProvider(settings)
+    return OpenAIProvider(settings)
+
+
+def read_system_prompt(settings: ReasoningSettings) -> str:
+    """The system prompt's text. Raises `MaximError` if it is missing or empty."""
+    path = Path(settings.system_prompt)
+    try:
+        text = read_text(path).strip()
+    except MaximError as error:
+        raise MaximError(f"system_prompt: {error}") from error
+    if not text:
+        raise MaximError(f"system_prompt: {path}: the file is empty. Say what the model is to do.")
+    return text
+
+
 def _tokens_in(request: dict[str, Any]) -> int:
     return len(json.dumps(request)) // _BYTES_A_TOKEN
 
@@ -175,3 +236,21 @@ def _plain(value: Any) -> Any:
     """A copy that is strict JSON: NaN raises, and half of a surrogate pair becomes "?"."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False)
     return json.loads(text.encode(errors="replace"))
+
+
+def _error_code(error: Exception, sdk: ModuleType) -> str:
+    """Only the class and the status are used: an error's text can hold the key."""
+    if isinstance(error, TimeoutError | sdk.APITimeoutError):
+        return "sdk_timeout"
+    if isinstance(error, ConnectionError | sdk.APIConnectionError):
+        return "sdk_transport"
+    status = error.status_code if isinstance(error, sdk.APIStatusError) else 0
+    if status in (401, 403):
+        return "sdk_auth"
+    if status == 429:
+        return "sdk_rate_limited"
+    if status >= 500:
+        return "sdk_5xx"
+    if status >= 400:
+        return f"sdk_4xx_{status}"
+    return f"sdk_unknown_{type(error).__name__}"

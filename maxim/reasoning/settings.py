@@ -148,7 +148,15 @@ class ReasoningSettings(Spec):
 def load_settings(
     source: str | os.PathLike[str] | Mapping[str, Any] | None = None, *, folder: Path = Path()
 ) -> ReasoningSettings:
-    """A library name, a path or a mapping, laid over the library's `anthropic.yaml`."""
+    """Load a model's settings, laid over the library's `anthropic.yaml`.
+
+    Args:
+        source: A library name, a path or a mapping. None gives the defaults.
+        folder: Where a relative `source`, and the paths in a mapping, start from.
+
+    Raises:
+        MaximError: They are not found, or are not valid.
+    """
     if source is None or isinstance(source, Mapping):
         document = Document.of(source or {})
     else:
@@ -156,11 +164,12 @@ def load_settings(
         folder = document.folder
     _fill_in(document.data)
     settings = document.parse(ReasoningSettings)
-    paths = {
-        key: str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111 (never raises)
-        for key in ("system_prompt", "ca_file")
-        if (path := getattr(settings, key)) is not None
-    }
+    paths = {}
+    for key in ("system_prompt", "ca_file"):
+        path = getattr(settings, key)
+        if path is not None:
+            expanded = os.path.expanduser(path)  # noqa: PTH111 (never raises)
+            paths[key] = str((folder / expanded).absolute())
     return settings.model_copy(update=paths)
 
 

@@ -17,7 +17,7 @@ from maxim.guards.guard import Guards
 from maxim.guards.hooks.installation import install
 from maxim.guards.records import Call
 from maxim.guards.settings import set_mode
-from maxim.reasoning.ledger import Ledger
+from maxim.reasoning.budget import SpendLedger
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -65,14 +65,14 @@ def test_an_empty_prompt_fails_and_its_name_stays_text(doctor, config):
     [(74, "pass", "normal"), (75, "warn", "warn_75"), (100, "fail", "hard_stop_100")],
 )
 def test_the_budget_names_its_rung(checks, config, spent, status, rung):
-    Ledger().add(Fraction(spent))
+    SpendLedger().add(Fraction(spent))
     found = checks(*config(monthly_budget=100))["budget"]
     assert found["status"] == status
     assert f"rung={rung}: ${spent}.00 of $100.00" in found["detail"]
 
 
 def test_a_ledger_that_a_killed_writer_left_is_not_mended(checks, config, tmp_path):
-    Ledger(live := tmp_path / "spend.sqlite").add(Fraction(1))
+    SpendLedger(live := tmp_path / "spend.sqlite").add(Fraction(1))
     with closing(sqlite3.connect(live, isolation_level=None)) as db:
         db.executescript(
             "PRAGMA cache_size = 1; BEGIN; INSERT INTO spend VALUES ('x', zeroblob(99999))"

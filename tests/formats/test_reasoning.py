@@ -9,8 +9,8 @@ import pytest
 
 import maxim
 from maxim.reasoning import load_context, load_settings
-from maxim.reasoning.connect import read_system_prompt
-from maxim.reasoning.ledger import Ledger
+from maxim.reasoning.budget import SpendLedger
+from maxim.reasoning.metered import read_system_prompt
 
 
 @pytest.fixture
@@ -41,6 +41,6 @@ def test_recorded_calls(folder, encoding, end):
 
 
 def test_spend(folder):
-    ledger = Ledger(folder / "spend.sqlite", lambda: datetime(2026, 12, 31, tzinfo=UTC))
+    ledger = SpendLedger(folder / "spend.sqlite", lambda: datetime(2026, 12, 31, tzinfo=UTC))
     assert ledger.spent() == 5 * Fraction("0.00075")
     assert ledger.add(Fraction(1)) == Fraction("1.00375")

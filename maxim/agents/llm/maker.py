@@ -76,7 +76,7 @@ class LlmMaker:
 
     def _provider(self) -> Callable[[], ReasoningEngine]:
         # Imported here, so that other agents do not wait for them.
-        from maxim.reasoning.connect import make_engine, read_system_prompt
+        from maxim.reasoning.metered import make_engine, read_system_prompt
         from maxim.reasoning.settings import load_settings
 
         with self._document.at("agent", "config"):

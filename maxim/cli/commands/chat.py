@@ -44,7 +44,7 @@ def chat(
     from maxim.cli.chat.running import converse
     from maxim.cli.recalling import recall, tell_written
     from maxim.interop.chat import default_log
-    from maxim.reasoning.connect import make_engine
+    from maxim.reasoning.metered import make_engine
     from maxim.reasoning.settings import load_settings
     from maxim.rigs.live import open_live
 

@@ -6,13 +6,15 @@ from operator import itemgetter
 from typing import Any
 
 from maxim.extras import import_extra
+from maxim.reasoning.budget import Usage
 from maxim.reasoning.engine import ConversationTurn, ToolUse
-from maxim.reasoning.ladder import Usage
 from maxim.reasoning.providers.protocol import PLACEHOLDER_KEY, CutShort, Prompt, tokens, tool_use
 from maxim.reasoning.settings import ReasoningSettings
 
 
 class AnthropicProvider:
+    """The `Provider` for Anthropic's Messages API."""
+
     def __init__(self, settings: ReasoningSettings) -> None:
         self.sdk = import_extra("anthropic", "llm")
         self.headers = {"anthropic-version": "2023-06-01"}
@@ -72,7 +74,8 @@ def _blocks(turns: Sequence[ConversationTurn]) -> Iterator[tuple[str, dict[str, 
     for turn in turns:
         if turn.text.strip():
             yield turn.role, {"type": "text", "text": turn.text}
-        if call := turn.tool_call:
+        call = turn.tool_call
+        if call:
             use = {"id": call.id, "name": call.tool, "input": dict(call.args)}
             yield "assistant", {"type": "tool_use", **use}
             result = {"content": turn.tool_result, "is_error": turn.tool_failed}

@@ -6,13 +6,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from maxim.extras import import_extra
+from maxim.reasoning.budget import Usage
 from maxim.reasoning.engine import ConversationTurn, ToolUse
-from maxim.reasoning.ladder import Usage
 from maxim.reasoning.providers.protocol import PLACEHOLDER_KEY, CutShort, Prompt, tokens, tool_use
 from maxim.reasoning.settings import ReasoningSettings
 
 
 class OpenAIProvider:
+    """The `Provider` for chat completions with native tool calls."""
+
     def __init__(self, settings: ReasoningSettings) -> None:
         self.sdk = import_extra("openai", "llm")
         self.headers: dict[str, str] = {}
@@ -73,7 +75,8 @@ class OpenAIProvider:
 
 def _messages(turns: Sequence[ConversationTurn]) -> Iterator[dict[str, Any]]:
     for turn in turns:
-        if call := turn.tool_call:
+        call = turn.tool_call
+        if call:
             function = {"name": call.tool, "arguments": json.dumps(dict(call.args))}
             calls = [{"id": call.id, "type": "function", "function": function}]
             yield {"role": "assistant", "content": turn.text.strip() or None, "tool_calls": calls}

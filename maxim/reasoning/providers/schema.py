@@ -17,6 +17,8 @@ MAX_SPOKEN_CHARACTERS = 600
 
 
 class SchemaProvider(OpenAIProvider):
+    """The `Provider` for chat completions with `tool_mode: schema`."""
+
     def request(self, prompt: Prompt) -> dict[str, Any]:
         if not prompt.tools:
             return super().request(prompt)
@@ -46,7 +48,8 @@ class SchemaProvider(OpenAIProvider):
 
 def _in_words(turns: Sequence[ConversationTurn]) -> Iterator[tuple[Any, str]]:
     for turn in turns:
-        if call := turn.tool_call:
+        call = turn.tool_call
+        if call:
             yield "assistant", _json({"tool": call.tool, "args": dict(call.args)})
             yield "user", f"Result: {turn.tool_result}"
         else:

@@ -73,7 +73,7 @@ def test_a_replay_needs_no_sdk_and_gives_the_same_run_of_any_world(server, sim, 
     server.reply = lambda request: Reply(tool=request.tool_names[len(server.requests) % 5])
     data = sim(events=HURT, worlds=2)
     live = recorded(data)
-    for module in ("openai", "anthropic", "maxim.reasoning.connect"):
+    for module in ("openai", "anthropic", "maxim.reasoning.metered"):
         monkeypatch.setitem(sys.modules, module, None)
     again = maxim.run(data, replay="calls.jsonl")
     assert (again.calls, again.llm.replayed, len(server.requests)) == (live.calls, True, 6)

@@ -26,7 +26,9 @@ _LIBRARIES = ("anthropic", "openai", "httpx2", "httpcore2")
 _in_request = ContextVar("in_request", default=False)
 
 
-class Wire:
+class HttpClient:
+    """Sends a provider's requests, with the credential and under the settings' timeout."""
+
     def __init__(
         self, settings: ReasoningSettings, provider: Provider, credential: Credential
     ) -> None:
@@ -37,8 +39,9 @@ class Wire:
             "content-type": "application/json",
             "user-agent": "maxim",
             **provider.headers,
-            **({"authorization": f"Bearer {credential.secret}"} if credential.secret else {}),
         }
+        if credential.secret:
+            self._headers["authorization"] = f"Bearer {credential.secret}"
         self._lock = threading.Lock()
         self._waiting: set[Future[bytes]] = set()
         self._closed = False
@@ -47,9 +50,14 @@ class Wire:
         _mute_libraries()
 
     def send(self, request: dict[str, Any], sent: threading.Event) -> bytes:
-        """The body of a successful reply. It raises the SDK's errors, and `TimeoutError`.
+        """Send one request, and return the body of its reply.
 
-        `sent` is set once the whole request has left, from when the provider may bill it.
+        Args:
+            request: What the provider's `request` gave.
+            sent: Is set once the whole request has left, from when the provider may bill it.
+
+        Raises:
+            TimeoutError: The deadline passed. The SDK's own errors are raised too.
         """
         reply: Future[bytes] = Future()
         with self._lock:
@@ -66,6 +74,7 @@ class Wire:
                 self._waiting.remove(reply)
 
     def close(self) -> None:
+        """End the requests under way, and all later ones, with `ConnectionAbortedError`."""
         with self._lock:
             self._closed = True
             for reply in self._waiting:
@@ -98,11 +107,13 @@ class Wire:
     def _client(self, sent: threading.Event) -> httpx2.AsyncClient:
         inner = httpx2.AsyncHTTPTransport(self._tls, trust_env=False, proxy=self._settings.proxy)
         return httpx2.AsyncClient(
-            transport=_Guard(inner, self._headers, sent), trust_env=False, follow_redirects=False
+            transport=_FilteringTransport(inner, self._headers, sent),
+            trust_env=False,
+            follow_redirects=False,
         )
 
 
-class _Guard(httpx2.AsyncBaseTransport):
+class _FilteringTransport(httpx2.AsyncBaseTransport):
     """Only our headers go out, since the SDKs add the environment's. None come back."""
 
     def __init__(

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 
-from maxim.agents.llm.layout import BLOCK
+from maxim.agents.llm.counterbalance import BLOCK
 from maxim.draws import Draws
 from maxim.experiments.arms import ARMS, prepare_arm, probe_choices, run_arm
 from maxim.experiments.explanation import explain

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from maxim.agents.llm.tape import CALLS_NAME
+from maxim.agents.llm.recording import CALLS_NAME
 from maxim.errors import MaximError
 from maxim.report.log_file import EXPERIMENT_NAME, LOG_NAME, REPORT_NAME, VIDEO_NAME, cannot_write
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from maxim.agents.llm.tape import CALLS_NAME
+from maxim.agents.llm.recording import CALLS_NAME
 from maxim.experiments.baseline import FALSE_ALARMS
 from maxim.experiments.result import MEASURES, ExperimentResult
 from maxim.files.atomic import write_atomically

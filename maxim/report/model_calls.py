@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from maxim.agents.llm.maker import LlmMaker
-from maxim.agents.llm.tape import CALLS_NAME, HEADER, Entry
+from maxim.agents.llm.recording import CALLS_NAME, HEADER, RecordedCall
 from maxim.errors import MaximError
 from maxim.files.jsonl import JsonlWriter
 from maxim.report.log_file import OUT_ADVICE, plain
@@ -32,7 +32,7 @@ def record_calls(llm: LlmMaker | None, out: Path) -> Iterator[None]:
         return
     lock = threading.Lock()  # in real time, an answer may arrive as the run ends
 
-    def write(entry: Entry) -> None:
+    def write(entry: RecordedCall) -> None:
         with lock:
             if llm.line.on_call is write:
                 file.write([plain(entry.line())])

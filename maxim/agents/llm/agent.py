@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from maxim.agents.llm import prompt
+from maxim.agents.llm.client import ModelClient as Line
+from maxim.agents.llm.client import Turns
 from maxim.agents.llm.conversation import Conversation
-from maxim.agents.llm.line import Line
-from maxim.agents.llm.turns import Turns
 from maxim.body.names import WAIT
 from maxim.loop.records import Agent, Calls, Lesson, Percepts, Request
 from maxim.tools.result import ToolResult

@@ -4,8 +4,8 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from maxim.agents.llm import prompt
-from maxim.agents.llm.layout import Layout
-from maxim.agents.llm.tape import Situation
+from maxim.agents.llm.counterbalance import Counterbalance
+from maxim.agents.llm.recording import Situation
 from maxim.body.names import TOOL_NAME, WAIT
 from maxim.loop.records import Request
 from maxim.reasoning.engine import ConversationContext, ConversationTurn, IncomingMessage, ToolUse
@@ -17,15 +17,17 @@ _NEWS_KEPT = 8
 
 @dataclass(frozen=True)
 class Question:
+    """One request, and what a replay compares it by."""
+
     message: IncomingMessage
     context: ConversationContext
     situation: Situation
 
 
 class Conversation:
-    """It takes and gives the body's words, and keeps the turns in the model's."""
+    """One world's history. It takes and gives the body's words, and keeps the model's."""
 
-    def __init__(self, goal: str, history: int, layout: Layout) -> None:
+    def __init__(self, goal: str, history: int, layout: Counterbalance) -> None:
         self.layout = layout
         self._goal = goal.strip()
         self._briefing = prompt.briefing(layout.flip(goal))

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from maxim.agents.llm.agent import LlmAgent
+from maxim.agents.llm.client import ModelClient as Line
 from maxim.agents.llm.conversation import Conversation
-from maxim.agents.llm.layout import Layout
-from maxim.agents.llm.line import Line
-from maxim.agents.llm.tape import CALLS_NAME, Tape
+from maxim.agents.llm.counterbalance import Counterbalance as Layout
+from maxim.agents.llm.recording import CALLS_NAME
+from maxim.agents.llm.recording import CallRecording as Tape
 from maxim.agents.llm.usage import ModelUse
 from maxim.draws import Draws
 from maxim.errors import MaximError

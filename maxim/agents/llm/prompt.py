@@ -17,13 +17,19 @@ def briefing(goal: str) -> str:
 
 def question(news: Iterable[str], pain: float, advice: str = "") -> str:
     """`news` and `pain` are what has happened since the last question, apart from its own call."""
-    felt = [f"You feel {degree} pain."] if (degree := _degree(pain)) else []
-    return "\n".join([*news, *felt, *filter(None, [advice]), "Choose your next call."])
+    lines = list(news)
+    degree = _degree(pain)
+    if degree:
+        lines.append(f"You feel {degree} pain.")
+    if advice:
+        lines.append(advice)
+    return "\n".join([*lines, "Choose your next call."])
 
 
 def outcome(result: ToolResult) -> str:
     lines = [str(result)]
-    if degree := _degree(result.pain):
+    degree = _degree(result.pain)
+    if degree:
         lines.append(f"It caused {degree} pain.")
     if result.relief >= _FAINTEST:
         lines.append("It brought relief.")

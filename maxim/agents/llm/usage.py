@@ -23,12 +23,13 @@ _ADVICE = {
 
 
 def explained(code: str) -> str:
+    """An error's code, with its cause in words if that is known."""
     return f"{code} ({_ADVICE[code]})" if code in _ADVICE else code
 
 
 @dataclass
 class ModelUse:
-    """In a replay, the figures are those of the recorded calls."""
+    """A run's use of its model. In a replay, the figures are those of the recorded calls."""
 
     replayed: bool = False
     requests: int = 0

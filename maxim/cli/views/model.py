@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.text import Text
 
 from maxim.agents.llm.maker import LlmMaker
-from maxim.agents.llm.tape import CALLS_NAME
+from maxim.agents.llm.recording import CALLS_NAME
 from maxim.agents.llm.usage import ModelUse
 from maxim.cli.views.style import Terminal, counted, text
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import maxim
-from maxim.agents.llm.layout import Layout
+from maxim.agents.llm.counterbalance import Counterbalance
 from maxim.draws import Draws
 from maxim.experiments.arms import ARMS, prepare_arm, run_arm
 from maxim.reasoning import ResponseResult, ToolUse
@@ -80,5 +80,5 @@ def test_outcomes_need_feedback_and_readings_do_not(server, study, arm, told):
 def test_a_mirror_swaps_sides_and_nothing_else():
     words = {"l_arm": ["reachLeft", "LEFT_WHEEL", "wheel_r", "bright leftover, Left arm", 1]}
     mirror = {"r_arm": ["reachRight", "RIGHT_WHEEL", "wheel_l", "bright leftover, Right arm", 1]}
-    assert Layout(mirrored=True).flip(words) == mirror
-    assert Layout(mirrored=True).flip(mirror) == words
+    assert Counterbalance(mirrored=True).flip(words) == mirror
+    assert Counterbalance(mirrored=True).flip(mirror) == words

@@ -24,19 +24,23 @@ _SIDE = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class Counterbalance:
+    """One world's mirroring of left and right, and its order of tools."""
+
     mirrored: bool = False
     shuffle: str = ""  # what the order is drawn from; without it, the body's own
     reverse: bool = False
 
     @classmethod
-    def balanced(cls, what: Collection[str], seed: int, world: int) -> "Layout":
+    def balanced(cls, what: Collection[str], seed: int, world: int) -> "Counterbalance":
+        """The variant of this world. `what` holds "side", "order", both or neither."""
         mirrored = "side" in what and world % 2 == 1
         if "order" not in what:
             return cls(mirrored)
         return cls(mirrored, f"{seed} {world // BLOCK}", world % BLOCK >= 2)
 
-    def reshuffled(self) -> "Layout":
+    def reshuffled(self) -> "Counterbalance":
+        """The same with another order, if the order is varied."""
         return replace(self, shuffle=self.shuffle and f"{self.shuffle}+")
 
     def flip(self, value: Any) -> Any:
@@ -50,7 +54,7 @@ class Layout:
         return [self.flip(item) for item in value] if isinstance(value, list | tuple) else value
 
     def tools(self, offer: Offer) -> list[Tool]:
-        """Those that are always on offer stay last."""
+        """The offer as the model is shown it. The tools that are always on offer stay last."""
         flip = self.flip
         shown = [
             replace(

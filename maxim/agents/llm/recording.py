@@ -28,11 +28,12 @@ class Situation(BaseModel):
     ended: list[tuple[str, str, str]]  # tool, outcome and reason of each call since the last answer
 
     def difference(self, then: "Situation") -> str:
-        """Empty if there is none."""
+        """How this differs from the recorded situation, in words, or ""."""
         if self.goal != then.goal:
             return f"the goal is {self.goal[:300]!r}, and was {then.goal[:300]!r}"
         for name in {**self.tools, **then.tools}:
-            if (now := self.tools.get(name)) != (before := then.tools.get(name)):
+            now, before = self.tools.get(name), then.tools.get(name)
+            if now != before:
                 return f"{name} is {_offered(now)}, and was {_offered(before)}"
         if list(self.tools) != list(then.tools):
             return "the tools are in another order"
@@ -41,8 +42,8 @@ class Situation(BaseModel):
         return ""
 
 
-class Asked(BaseModel):
-    """The words, for people to read. Older turns are in the lines before."""
+class ShownText(BaseModel):
+    """The words that the model was shown, for people to read. Older turns are in earlier lines."""
 
     briefing: str
     tools: dict[str, str]  # descriptions by name
@@ -50,7 +51,7 @@ class Asked(BaseModel):
     last_result: str
 
     @classmethod
-    def of(cls, message: IncomingMessage, context: ConversationContext) -> "Asked":
+    def of(cls, message: IncomingMessage, context: ConversationContext) -> "ShownText":
         return cls(
             briefing=context.briefing,
             tools={tool.name: tool.description for tool in context.tools},
@@ -59,19 +60,24 @@ class Asked(BaseModel):
         )
 
 
-class Entry(BaseModel, allow_inf_nan=False):
+class RecordedCall(BaseModel, allow_inf_nan=False):
+    """One line of the file: a request and its response."""
+
     tick: int
     world: int
     situation: Situation
-    asked: Asked
+    asked: ShownText
     response: ResponseResult
 
     def line(self) -> dict[str, Any]:
         return {**self.model_dump(exclude={"response"}), "response": asdict(self.response)}
 
 
-class Tape:
-    """Each world's answers come back in their order, so one world of a batch replays alone."""
+class CallRecording:
+    """The calls in a `calls.jsonl`. Making one raises `MaximError` if the file is damaged.
+
+    Each world's answers come back in their order, so one world of a batch replays alone.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -79,16 +85,24 @@ class Tape:
         self.rewind()
 
     def rewind(self) -> None:
-        self._left: dict[int, deque[tuple[int, Entry]]] = defaultdict(deque)
+        """Start again from the first call."""
+        self._left: dict[int, deque[tuple[int, RecordedCall]]] = defaultdict(deque)
         for number, entry in self._entries:
             self._left[entry.world].append((number, entry))
 
     def due(self, tick: int, world: int) -> bool:
-        """In real time, answers that take no thought must not be used up ahead of their ticks."""
-        return bool(left := self._left[world]) and tick >= left[0][1].tick
+        """Whether the world's next answer was given by this tick, so none is used up early."""
+        left = self._left[world]
+        return bool(left) and tick >= left[0][1].tick
 
     def answer(self, now: Situation, tick: int, world: int, *, real_time: bool) -> ResponseResult:
-        """In real time the tick depends on how long the model thought, so it is not compared."""
+        """Return the world's next recorded answer.
+
+        In real time the tick depends on how long the model thought, so it is not compared.
+
+        Raises:
+            MaximError: The run diverges from the recording.
+        """
         place, cause = str(self.path), "the recording has no more calls for that world"
         if self._left[world]:
             number, entry = self._left[world].popleft()
@@ -113,7 +127,7 @@ def _ended(calls: list[tuple[str, str, str]]) -> str:
     return repr(", ".join(" ".join(call).strip() for call in calls)) if calls else "none"
 
 
-def _read(path: Path) -> list[tuple[int, Entry]]:
+def _read(path: Path) -> list[tuple[int, RecordedCall]]:
     with closing(read_lines(path)) as lines:
         number, line = next(lines, (1, ""))
         what = f"a recording of a model's calls (the {CALLS_NAME} that --out writes)"
@@ -123,10 +137,10 @@ def _read(path: Path) -> list[tuple[int, Entry]]:
         return [(number, _entry(line, f"{path}:{number}")) for number, line in lines]
 
 
-def _entry(line: str, place: str) -> Entry:
+def _entry(line: str, place: str) -> RecordedCall:
     try:
         line.encode()  # raises if the file held bytes that are not text
-        return Entry.model_validate(json.loads(line))
+        return RecordedCall.model_validate(json.loads(line))
     except UnicodeError:
         cause = "it is not UTF-8"
     except ValidationError as error:

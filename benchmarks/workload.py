@@ -8,8 +8,8 @@ from typing import Any
 from benchmarks.harness import BenchmarkError, cpu_time
 from maxim.draws import Draws
 from maxim.loop.records import Observer, Step
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import Scenario, load_scenario
-from maxim.scenarios.simulation import Simulation
 
 WORLDS = 4096
 MODULATORS = 16
@@ -51,12 +51,12 @@ def wear(modulators: int, ticks: int, agent: str = "random") -> Scenario:
 
 
 def simulate(scenario: Scenario, worlds: int, observers: Iterable[Observer] = ()) -> None:
-    Simulation(scenario, Draws(0, worlds)).run(observers)
+    scenario_runner(scenario, Draws(0, worlds)).run(observers)
 
 
 def tick_time(scenario: Scenario, worlds: int) -> float:
     """One round: a whole run, less the making of its engine, shared among its ticks."""
-    return cpu_time(Simulation(scenario, Draws(0, worlds)).run) / scenario.spec.ticks
+    return cpu_time(scenario_runner(scenario, Draws(0, worlds)).run) / scenario.spec.ticks
 
 
 class RealWork:

@@ -4,17 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from maxim.agents.custom import Feedback, Percept, ToolCall
+    from maxim.agents.custom import Feedback, Percept
+    from maxim.api.experiment import experiment
+    from maxim.api.run import run
+    from maxim.api.simulate import CallHandle, Robot, simulate
     from maxim.body.views import Embodiment, Entity, Modulator, load_body
     from maxim.errors import DeviceError, MaximError
     from maxim.experiments.result import ExperimentResult
-    from maxim.running import experiment, run
-    from maxim.scenarios.result import RunResult
+    from maxim.loop.records import ToolCall
+    from maxim.runtime.result import RunResult
     from maxim.tools.offer import Offer, Tool
     from maxim.tools.registry import ToolRegistry, generate_tools_for_entity
     from maxim.tools.result import ToolResult
 
 __all__ = [
+    "CallHandle",
     "DeviceError",
     "Embodiment",
     "Entity",
@@ -24,6 +28,7 @@ __all__ = [
     "Modulator",
     "Offer",
     "Percept",
+    "Robot",
     "RunResult",
     "Tool",
     "ToolCall",
@@ -33,16 +38,20 @@ __all__ = [
     "generate_tools_for_entity",
     "load_body",
     "run",
+    "simulate",
 ]
 
 # Names load on first use, so that a command which needs no NumPy does not wait for it.
 _HOMES = {
-    "agents.custom": ("Feedback", "Percept", "ToolCall"),
+    "agents.custom": ("Feedback", "Percept"),
+    "api.experiment": ("experiment",),
+    "api.run": ("run",),
+    "api.simulate": ("CallHandle", "Robot", "simulate"),
     "body.views": ("Embodiment", "Entity", "Modulator", "load_body"),
     "errors": ("DeviceError", "MaximError"),
     "experiments.result": ("ExperimentResult",),
-    "running": ("experiment", "run"),
-    "scenarios.result": ("RunResult",),
+    "loop.records": ("ToolCall",),
+    "runtime.result": ("RunResult",),
     "tools.offer": ("Offer", "Tool"),
     "tools.registry": ("ToolRegistry", "generate_tools_for_entity"),
     "tools.result": ("ToolResult",),

@@ -1,12 +1,14 @@
 """The files that ship with Maxim, and finding a file by name."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from maxim.errors import MaximError, suggest
+from maxim.errors import MaximError, closest, suggest
 
 SUFFIXES = (".yaml", ".yml", ".json")
+_KINDS = ("scenario", "body", "rig")  # in the order in which messages list them
 NOUNS = {
     "bodies": "body",
     "configs": "configuration",
@@ -65,3 +67,18 @@ def find_file(
     ]
     hint = suggest(name, [*library_files(shelf), *nearby])
     raise MaximError(f'no {NOUNS[shelf]} "{name}", as a file or in the library. {hint}')
+
+
+def find_on_shelves(reference: str | os.PathLike[str], shelves: Sequence[str]) -> Path:
+    """A file from the current folder, or else from the first of these shelves that has it."""
+    name = os.fspath(reference)
+    for shelf in shelves:
+        with suppress(MaximError):
+            return find_file(name, shelf, [Path()])
+    *others, last = (noun for noun in _KINDS if noun in map(NOUNS.get, shelves))
+    nouns = f"{', '.join(others)} or {last}"
+    if os.path.isdir(name):  # noqa: PTH112 (never raises)
+        raise MaximError(f'"{name}" is a folder. Name a {nouns} file.')
+    near = closest(name, [known for shelf in shelves for known in library_files(shelf)])
+    hint = f'Did you mean "{near}"?' if near else "See: maxim list"
+    raise MaximError(f'no {nouns} "{name}", as a file or in the library. {hint}')

@@ -2,9 +2,12 @@
 
 import gc
 import os
+import sys
 
 import pytest
 from hypothesis import settings
+
+from tests.support import register, write_package
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,6 +33,22 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _fail_if_skipped((yield))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _bench_installed(tmp_path_factory):
+    """Rigs can have devices of `kind: bench`."""
+    site = tmp_path_factory.mktemp("site")
+    write_package(site, bench="tests.rigs.bench:Bench")
+    sys.path.append(str(site))
+
+
+@pytest.fixture
+def register_backend(tmp_path_factory, monkeypatch):
+    """`register_backend(name, factory)` stands for an installed package. It returns the name."""
+    return lambda name, factory: register(
+        monkeypatch, tmp_path_factory.mktemp("site"), name, factory
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -31,7 +31,7 @@ MODULES = [
 # Maxim makes these and hands them over, so how they are made is no promise. See docs/api.md.
 RECEIVED = {
     *("maxim.Embodiment", "maxim.Entity", "maxim.Modulator", "maxim.Offer", "maxim.Percept"),
-    *("maxim.RunResult", "maxim.ExperimentResult"),
+    *("maxim.RunResult", "maxim.ExperimentResult", "maxim.Robot", "maxim.CallHandle"),
     *(f"maxim.backends.{name}" for name in ("Binding", "Command", "Commands", "Endings")),
 }
 # For the engine, or for Gymnasium.

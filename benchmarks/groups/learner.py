@@ -10,8 +10,8 @@ from benchmarks.workload import MODULATORS, WORLDS, RealWork, entity, tick_time,
 from maxim.agents.learner import Learner
 from maxim.draws import Draws
 from maxim.experiments.experiment import Experiment
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import Scenario, load_scenario
-from maxim.scenarios.simulation import Simulation
 
 EXPERIMENT, SEEDS = "injury_repair", 32
 
@@ -37,7 +37,7 @@ def measure(peer: Peer) -> Iterator[Figure]:
 def _check_learns(scenario: Scenario) -> None:
     draws = Draws(0, WORLDS)
     agent = scenario.make_agent(draws)
-    Simulation(scenario, draws).run([RealWork(scenario, may_wait=0.01)], agent)
+    scenario_runner(scenario, draws).run([RealWork(scenario, may_wait=0.01)], agent)
     if not isinstance(agent, Learner) or not agent.part_bias.any(axis=0).all():
         raise BenchmarkError("the agent did not learn in every world.")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from benchmarks.harness import Figure, held_bytes, size, tracing
 from benchmarks.peer import Peer
 from benchmarks.workload import MODULATORS, wear
+from maxim.api.run import execute
 from maxim.draws import Draws
 from maxim.loop.records import Step
-from maxim.running import execute
-from maxim.scenarios.simulation import Simulation
+from maxim.runtime.factory import scenario_runner
 
 SHORT, LONG = 200, 2000
 WORLDS = 2
@@ -44,5 +44,5 @@ def _held(ticks: int, recording: bool) -> int:
     scenario, probe = wear(MODULATORS, ticks), _Probe(ticks)
     with tempfile.TemporaryDirectory() as folder, tracing():
         out = Path(folder, "run") if recording else None
-        execute(Simulation(scenario, Draws(0, WORLDS)), out=out, observers=[probe])
+        execute(scenario_runner(scenario, Draws(0, WORLDS)), [probe], out=out)
     return probe.held

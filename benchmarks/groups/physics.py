@@ -12,14 +12,15 @@ import numpy as np
 from benchmarks.harness import BenchmarkError, Figure, best_of, duration, size
 from benchmarks.peer import Peer
 from benchmarks.resources import resident
+from maxim.agents.base import Agent
 from maxim.backends.bullet.client import pybullet
 from maxim.draws import Draws
 from maxim.errors import MaximError
-from maxim.loop.engine import Engine
-from maxim.loop.records import Calls, Lesson, Percepts, Request
+from maxim.loop.records import CallBatch, FeedbackBatch, PerceptBatch, ToolCall
 from maxim.outcomes import OUTCOMES
+from maxim.runtime.factory import scenario_runner
+from maxim.runtime.runner import Runner
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.simulation import Simulation
 
 SUBSTEPS = 24
 TICKS = 300
@@ -33,23 +34,23 @@ SCENES = {
 }
 
 
-class _Reacher:
+class _Reacher(Agent):
     """Reaches for a new point as soon as the arm is free."""
 
     def __init__(self) -> None:
         self._luck = random.Random(0)
         self.outcomes: Counter[str] = Counter()
 
-    def decide(self, percepts: Percepts) -> Calls:
+    def decide(self, percepts: PerceptBatch) -> CallBatch:
         self._reach = reach = percepts.table.index["panda_reach"]
         if not percepts.free()[reach, 0]:
-            return Calls(np.array([percepts.table.wait]))
+            return CallBatch(np.array([percepts.table.wait]))
         between = self._luck.uniform
         point = {"x": between(0.3, 0.65), "y": between(-0.25, 0.25), "z": between(0.25, 0.5)}
-        return Calls(np.array([reach]), {0: Request("panda_reach", point)})
+        return CallBatch(np.array([reach]), {0: ToolCall("panda_reach", point)})
 
-    def learn(self, lesson: Lesson) -> None:
-        for each in lesson.ended:
+    def learn(self, feedback: FeedbackBatch) -> None:
+        for each in feedback.ended:
             if each.tools[0] == self._reach:
                 self.outcomes[OUTCOMES[each.outcomes[0]]] += 1
 
@@ -59,24 +60,29 @@ class _Reacher:
 
 
 @contextmanager
-def _panda(scene: list[Any]) -> Iterator[Engine]:
+def _panda(scene: list[Any], agent: Agent | None = None) -> Iterator[Runner]:
     scenario = load_scenario({"body": "panda", "backend": "bullet", "ticks": 1, "scene": scene})
-    with Simulation(scenario, Draws(0, 1)).engine as engine:
-        engine.backend.activate()
-        yield engine
+    runner = scenario_runner(scenario, Draws(0, 1), endless=True)
+    with runner.started(agent):
+        yield runner
 
 
-def _joints(engine: Engine) -> Any:
-    robot = engine.backend.worlds[0].robot
+def _tick(runner: Runner) -> None:
+    runner.observe()
+    runner.step(runner.decide())
+
+
+def _joints(runner: Runner) -> Any:
+    robot = runner.engine.backend.worlds[0].robot
     return robot.client.getJointStates(robot.body, list(robot.drives))
 
 
 def _ours(scene: list[Any]) -> float:
     agent = _Reacher()
-    with _panda(scene) as engine:
+    with _panda(scene, agent) as runner:
         start = time.process_time()
         for _ in range(TICKS):
-            engine.step(agent)
+            _tick(runner)
         seconds = time.process_time() - start
     agent.check_worked(TICKS)
     return seconds / TICKS
@@ -85,8 +91,8 @@ def _ours(scene: list[Any]) -> float:
 def _record(scene: list[Any]) -> tuple[list[Any], Any]:
     """Every motor command of the run that `_ours` makes, and the joint states at its end."""
     commands, agent = [], _Reacher()
-    with _panda(scene) as engine:
-        client = engine.backend.worlds[0].client
+    with _panda(scene, agent) as runner:
+        client = runner.engine.backend.worlds[0].client
         send = client.setJointMotorControlArray
 
         def noting(*args: Any, **options: Any) -> None:
@@ -95,15 +101,15 @@ def _record(scene: list[Any]) -> tuple[list[Any], Any]:
 
         client.setJointMotorControlArray = noting
         for _ in range(TICKS):
-            engine.step(agent)
-        return commands, _joints(engine)
+            _tick(runner)
+        return commands, _joints(runner)
 
 
 def _bare(scene: list[Any], commands: list[Any], end: Any) -> float:
     """The same commands in the same scene, with only `stepSimulation` on the clock."""
     substeps, step, seconds = range(TICKS * SUBSTEPS // len(commands)), pybullet().stepSimulation, 0
-    with _panda(scene) as engine:
-        client = engine.backend.worlds[0].client
+    with _panda(scene) as runner:
+        client = runner.engine.backend.worlds[0].client
         client_id = client.id
         for args, options in commands:
             client.setJointMotorControlArray(*args, **options)
@@ -111,7 +117,7 @@ def _bare(scene: list[Any], commands: list[Any], end: Any) -> float:
             for _ in substeps:
                 step(client_id)
             seconds += time.process_time() - start
-        if _joints(engine) != end:
+        if _joints(runner) != end:
             raise BenchmarkError("the replay did not make the same motion.")
     return seconds / TICKS
 
@@ -125,10 +131,10 @@ def _tick_cost(name: str, scene: list[Any]) -> Figure:
 
 def _memory() -> Figure:
     agent, held = _Reacher(), []
-    with _panda(SCENES["table and box"]) as engine:
+    with _panda(SCENES["table and box"], agent) as runner:
         for until in (WARM, LONG):
-            while engine.tick < until:
-                engine.step(agent)
+            while runner.engine.tick < until:
+                _tick(runner)
             held.append(resident())
     agent.check_worked(LONG)
     warm, long = held

@@ -20,7 +20,7 @@ from benchmarks.resources import descriptors, resident, threads
 from maxim.errors import MaximError
 from maxim.loop.records import Step
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
 from maxim.twin import Twin
 
 TICK, WARM, FAULTS, LINK_EVERY = 0.02, 20, 200, 10
@@ -56,14 +56,14 @@ class _Trial:
         self._pipe = pipe
         device = {"kind": "reachy", "host": "127.0.0.1", "port": pipe.recv()}
         rig = load_rig({"body": "reachy2", "devices": [device], "rate": 1 / TICK})
-        self.session = Session(rig, activate=True)
+        self.runner = rig_runner(rig, activate=True)
         self.lateness = array("d")
         self._free = False
         self._last_call = ""
         self._random = random.Random(0)
 
     def observe(self, step: Step) -> None:
-        self.lateness.append(self.session.pacer.lateness)
+        self.lateness.append(self.runner.clock.lateness)
         for ended in step.ended:
             self._last_call = str(ended.result(0))
         self._free = bool(step.percepts.free()[step.percepts.table.index[TOOL], 0])
@@ -75,7 +75,7 @@ class _Trial:
     def _start_motion(self, far: bool) -> None:
         _until(lambda: self._free, "the tool's return")
         asked = time.monotonic()
-        self.session.request(TOOL, {"elbow_pitch": -2.2, "wrist_yaw": 1.5 if far else -1.5})
+        self.runner.requests.call(TOOL, {"elbow_pitch": -2.2, "wrist_yaw": 1.5 if far else -1.5})
         try:
             _until(lambda: self._ask(("GoToJoints", asked)), "a motion")
         except BenchmarkError as error:
@@ -93,13 +93,13 @@ class _Trial:
         return cancelled - hot
 
     def lose_link(self, fault: str) -> None:
-        engine = self.session.engine
+        runner = self.runner
         self._ask({"link": fault})
-        _until(lambda: not engine.reading.measurements, "losing the readings")
+        _until(lambda: not runner.latest.reading.measurements, "losing the readings")
         time.sleep(0.3)  # until the connection has been given up too
         self._ask({"link": "restore"})
-        _until(lambda: not engine.reading.causes, "reconnecting")
-        self.session.clear()
+        _until(lambda: not runner.latest.reading.causes, "reconnecting")
+        self.runner.clear()
 
     def suffer(self, faults: int) -> list[float]:
         delays = []
@@ -120,13 +120,14 @@ def _trial() -> Iterator[_Trial]:
     with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(1) as loop:
         os.environ["MAXIM_HOME"] = home  # a twin's faults must not latch for a real robot
         trial = _Trial(ours)
-        running = loop.submit(trial.session.run, [trial])
+        trial.runner.observers.append(trial)  # in the loop, whose lateness it notes
+        running = loop.submit(trial.runner.run)
         try:
             _until(lambda: trial.lateness or (running.done() and running.result()), "a tick")
             yield trial
         finally:
-            trial.session.stop()
-            trial.session.finish()
+            trial.runner.supervisor.stop()
+            trial.runner.finish()
             running.result()
             ours.send(None)
             twin.join()

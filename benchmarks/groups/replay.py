@@ -9,10 +9,11 @@ from pathlib import Path
 from benchmarks.harness import Figure, best_of, duration
 from benchmarks.peer import Peer
 from benchmarks.workload import tick_time
-from maxim.report.readings import ReadingsRecorder
-from maxim.report.replay_scenario import SCENARIO_NAME
+from maxim.recording.readings import ReadingsRecorder
+from maxim.recording.replay_scenario import SCENARIO_NAME
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.clock import SimulatedClock
+from maxim.runtime.factory import rig_runner
 from maxim.scenarios.scenario import load_scenario
 
 TICKS = 500
@@ -34,12 +35,14 @@ def measure(peer: Peer) -> Iterator[Figure]:
 
 def _record(out: Path) -> float:
     """The recorder's processor time a tick."""
-    session = Session(load_rig({"body": "reachy2", "devices": ["bullet"]}))
+    runner = rig_runner(load_rig({"body": "reachy2", "devices": ["bullet"]}))
+    runner.clock = SimulatedClock(runner.scenario.spec.dt)  # so that it need not take its time
+    runner.follow([0])
     spent = 0.0
-    with closing(ReadingsRecorder(session, out)) as recorder, session.engine as engine:
+    with closing(ReadingsRecorder(runner.info, out)) as recorder, runner.started():
         for _ in range(TICKS):
-            engine.perceive()
-            step = engine.act(None)
+            runner.observe()
+            step = runner.step(None)
             start = time.thread_time()
             recorder.observe(step)
             spent += time.thread_time() - start

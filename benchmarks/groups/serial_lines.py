@@ -14,7 +14,8 @@ from benchmarks.peer import Peer
 from maxim.backends.boards.ports import open_port
 from maxim.loop.records import Step
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
+from maxim.runtime.runner import Runner
 
 _KEYS = ("temp", "amps", "sent")
 _ROUND_SECONDS = 0.3
@@ -51,20 +52,20 @@ def _board(program: str) -> Iterator[str]:
             os.close(theirs)
 
 
-def _session(port: str) -> Session:
+def _runner(port: str) -> Runner:
     sensors = {key: {"unit": "1", "range": [0, 1e12]} for key in _KEYS}
     part = {"sensors": {"structure": {"range": [0, 1]}}}
     body = {"entity": {"name": "bench", "sensors": sensors, "modulators": {"frame": part}}}
     device = {"kind": "serial", "port": port, "channels": {key: {"vital": key} for key in _KEYS}}
     rig = {"body": body, "rate": 10, "devices": [device], "modelled": ["frame"]}
-    return Session(load_rig(rig), moving=False)
+    return rig_runner(load_rig(rig), sensing=True)
 
 
 def _ours(port: str) -> float:
     """Seconds a line, by the wall clock, with a rig ticking."""
-    session, began = _session(port), time.monotonic()
-    session.run(seconds=_ROUND_SECONDS)
-    [counts] = session.backend.read(0.0).counts.values()
+    runner, began = _runner(port), time.monotonic()
+    runner.run(seconds=_ROUND_SECONDS)
+    [counts] = runner.rig.read(0.0).counts.values()
     if not counts["lines read"]:
         raise BenchmarkError("the board's lines were not read.")
     return (time.monotonic() - began) / counts["lines read"]
@@ -93,7 +94,7 @@ def measure(peer: Peer) -> Iterator[Figure]:
     yield Figure("Serial lines parsed", measured, baseline, theirs / ours, "at least", 20)
     ages = _Ages()
     with _board(_KILOHERTZ) as port:
-        _session(port).run([ages], seconds=_AGE_SECONDS)
+        _runner(port).run([ages], seconds=_AGE_SECONDS)
     median, p99 = map(float, np.percentile(ages, [50, 99]))
     name = "Age of a reading, 1 kHz board, 10 Hz tick, 99th percentile"
     yield Figure(name, duration(p99), f"median {duration(median)}", p99 * 1e3, "at most", 20, " ms")

@@ -12,27 +12,22 @@ from typing import Any
 
 import numpy as np
 
+from maxim.agents.base import Agent
 from maxim.body.model import BodyModel
 from maxim.body.names import WAIT
 from maxim.draws import Draws
 from maxim.errors import MaximError
-from maxim.loop.records import Calls, Lesson, Percepts, Request
+from maxim.loop.records import CallBatch, FeedbackBatch, PerceptBatch, ToolCall
 from maxim.tools.offer import Offer, Tool
 from maxim.tools.result import ToolResult
 
-
-@dataclass(frozen=True)
-class ToolCall:
-    """What `decide` returns. A tool, its name, a `(name, args)` pair or None (wait) do as well."""
-
-    tool: str
-    args: Mapping[str, Any] = field(default_factory=dict)
+_WAIT = ToolCall(WAIT, None)
 
 
 class Percept:
     """What an agent is shown in one tick. It holds no integrity, and no outcome."""
 
-    def __init__(self, _percepts: Percepts, _world: int, _answer: Any, _memories: str) -> None:
+    def __init__(self, _percepts: PerceptBatch, _world: int, _answer: Any, _memories: str) -> None:
         self._percepts = _percepts
         self._world = _world
         self.tick: int = _percepts.tick
@@ -43,6 +38,7 @@ class Percept:
 
     @cached_property
     def tools(self) -> Offer:
+        """The tools on offer, with how each feels in its description."""
         return self._percepts.offer(self._world)
 
     @cached_property
@@ -52,6 +48,11 @@ class Percept:
         if busy is None:
             return frozenset()
         return frozenset(names[index] for index in busy[:, self._world].nonzero()[0])
+
+    @cached_property
+    def state(self) -> dict[str, float]:
+        """The state fields that the backend knows, such as `tip.arm.z`, in metres and radians."""
+        return self._percepts.state.of(self._world)
 
     @cached_property
     def readings(self) -> dict[str, float | None]:
@@ -75,10 +76,15 @@ class Feedback:
     relief: Mapping[str, float] = field(default_factory=dict)  # by the part that feels better
 
 
-class CustomAgent:
-    """`factory(seed)` gives an object with `decide` and optionally `learn`, or a bare function."""
+class CustomAgent(Agent):
+    """One of a user's agents for each world.
 
-    slow = True  # so in real time it thinks on a worker
+    `factory(seed)` gives an object with `decide` and optionally `learn`, or a bare function.
+    """
+
+    runs_user_code = True
+    hears_advice = True
+    reads_state = True
 
     def __init__(self, factory: Callable[[int], Any], model: BodyModel, draws: Draws) -> None:
         self._first_world = draws.first_world
@@ -89,7 +95,8 @@ class CustomAgent:
         for world in range(draws.worlds):
             with self._blame("in its factory, which is given the seed", world):
                 agent = factory(draws.seed_of(world))
-            if not callable(decide := getattr(agent, "decide", agent)):
+            decide = getattr(agent, "decide", agent)
+            if not callable(decide):
                 raise MaximError(
                     f"the agent's factory returned {agent!r}, which has no decide(percept) method."
                 )
@@ -97,15 +104,19 @@ class CustomAgent:
             if callable(getattr(agent, "learn", None)):
                 self._learners[world] = agent.learn
 
-    @property
-    def copies_faithfully(self) -> bool:
-        """A deep copy takes an object's state with it, but shares whatever a function holds."""
-        return all(map(inspect.ismethod, [*self._deciders, *self._learners.values()]))
+    def snapshot(self) -> Agent | None:
+        # A deep copy takes an object's state with it, but shares whatever a function holds.
+        if not all(map(inspect.ismethod, [*self._deciders, *self._learners.values()])):
+            return None
+        try:
+            return super().snapshot()
+        except Exception:  # it holds a lock or a connection, say
+            return None
 
     def remind(self, memories: str) -> None:
         self._memories = memories
 
-    def decide(self, percepts: Percepts) -> Calls:
+    def decide(self, percepts: PerceptBatch) -> CallBatch:
         answers = percepts.answers()
         requests = {}
         for world, decide in enumerate(self._deciders):
@@ -114,24 +125,24 @@ class CustomAgent:
             requests[world] = _request(decision, percepts.tick)
         table = percepts.table
         tools = [table.index.get(request.tool, table.unknown) for request in requests.values()]
-        return Calls(np.array(tools, dtype=np.intp), requests)
+        return CallBatch(np.array(tools, dtype=np.intp), requests)
 
-    def learn(self, lesson: Lesson) -> None:
+    def learn(self, feedback: FeedbackBatch) -> None:
         if not self._learners:
             return
         results = defaultdict(list)
-        for batch in lesson.ended:
+        for batch in feedback.ended:
             for position, world in enumerate(batch.worlds.tolist()):
                 results[world].append(batch.result(position))
-        pain, relief = lesson.pain.total.tolist(), lesson.pain.relief
+        pain, relief = feedback.pain.total.tolist(), feedback.pain.relief
         for world, learn in self._learners.items():
             eased = {}
             if relief is not None:
                 eased = {
                     self._parts[i]: float(relief[i, world]) for i in relief[:, world].nonzero()[0]
                 }
-            with self._blame(f"in learn at tick {lesson.tick}", world):
-                learn(Feedback(lesson.tick, tuple(results[world]), pain[world], eased))
+            with self._blame(f"in learn at tick {feedback.tick}", world):
+                learn(Feedback(feedback.tick, tuple(results[world]), pain[world], eased))
 
     @contextmanager
     def _blame(self, when: str, world: int) -> Iterator[None]:
@@ -149,16 +160,16 @@ class CustomAgent:
             ) from error
 
 
-def _request(decision: object, tick: int) -> Request:
+def _request(decision: object, tick: int) -> ToolCall:
     match decision:
         case None:
-            return Request(WAIT)
+            return _WAIT
         case str(name) | Tool(name=name):
-            return Request(name)
+            return ToolCall(name, None)
         case ToolCall(tool=str(name), args=args) | (str(name) | Tool(name=name), args):
-            return Request(name, args)
+            return ToolCall(name, args)
         case {"tool": str(name), **rest} if set(rest) <= {"args"}:
-            return Request(name, rest.get("args"))
+            return ToolCall(name, rest.get("args"))
     raise MaximError(
         f"the agent's decide returned {reprlib.repr(decision)} at tick {tick}. "
         "Return a tool's name, a (name, args) pair, a maxim.ToolCall, or None to wait."

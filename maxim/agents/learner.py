@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from maxim.agents.base import Agent
 from maxim.agents.random import argument_drawer, choose
 from maxim.arrays import Floats
 from maxim.body.bands import HEALTHY, STRAINED, WEAKENED
@@ -17,7 +18,7 @@ from maxim.body.layout import layers, layout_of
 from maxim.body.model import BodyModel
 from maxim.draws import Draws
 from maxim.files.spec import Fraction, Number, Spec
-from maxim.loop.records import Calls, Ended, Lesson, Percepts
+from maxim.loop.records import CallBatch, FeedbackBatch, PerceptBatch, ResultBatch
 from maxim.outcomes import CANCELLED, DONE
 from maxim.tools.refusals import UNKNOWN_READING
 
@@ -38,8 +39,8 @@ class LearnerSpec(Spec):
     parallel: bool = False  # whether it starts a call while another is under way
 
 
-class Learner:
-    """It uses the body's structure, which any agent is shown, and never its state."""
+class Learner(Agent):
+    """Learns a value for each tool, from the body's structure and feedback, never its health."""
 
     def __init__(self, spec: LearnerSpec, model: BodyModel, draws: Draws) -> None:
         self._spec = spec
@@ -50,7 +51,7 @@ class Learner:
         self.tool_bias = np.zeros((len(model.affordances), draws.worlds), dtype=np.float32)
         self.part_bias = np.zeros((len(model.parts), draws.worlds), dtype=np.float32)
 
-    def decide(self, percepts: Percepts) -> Calls:
+    def decide(self, percepts: PerceptBatch) -> CallBatch:
         spec, table, tick = self._spec, percepts.table, percepts.tick
         weights = np.empty((table.affordances + 1, self._draws.worlds), dtype=np.float32)
         values = np.add(self.tool_bias, self.part_bias[self._owner], out=weights[:-1])
@@ -68,17 +69,20 @@ class Learner:
         if percepts.busy is not None and not spec.parallel:
             waiting |= percepts.busy.any(axis=0)
         tools[waiting] = table.wait
-        return Calls(tools, draw=argument_drawer(table, tools, self._draws, tick))
+        return CallBatch(tools, draw=argument_drawer(table, tools, self._draws, tick))
 
-    def learn(self, lesson: Lesson) -> None:
+    def learn(self, feedback: FeedbackBatch) -> None:
         if self._spec.forgetting:
             kept = np.float32(1 - self._spec.forgetting)
             self.tool_bias *= kept
             self.part_bias *= kept
-        if (relief := lesson.pain.relief) is not None:
-            self.relieve(relief)
-        for ended in lesson.ended:
+        if feedback.pain.relief is not None:
+            self.relieve(feedback.pain.relief)
+        for ended in feedback.ended:
             self._learn_from(ended)
+
+    def learner(self) -> "Learner":
+        return self
 
     def relieve(self, by_part: Floats) -> None:
         """Without this, an agent that has stopped trying a part never finds that it has healed."""
@@ -86,14 +90,15 @@ class Learner:
         _forgive(self.tool_bias, self._tool_routes, remaining)
         _forgive(self.part_bias, self._part_routes, remaining)
 
-    def _learn_from(self, ended: Ended) -> None:
+    def _learn_from(self, ended: ResultBatch) -> None:
         worth = (ended.outcomes == DONE) - 1.0
         if ended.pain is not None:
             worth -= ended.pain
         if ended.relief is not None:
             worth += ended.relief
         own = ended.tools < len(self._owner)
-        if np.count_nonzero(cut_short := ended.outcomes == CANCELLED):
+        cut_short = ended.outcomes == CANCELLED
+        if np.count_nonzero(cut_short):
             # A loose cable is not the tool's fault.
             own[cut_short] &= ended.reasons[cut_short] != UNKNOWN_READING
         tools, worlds = ended.tools[own], ended.worlds[own]

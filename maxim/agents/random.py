@@ -7,29 +7,29 @@ from typing import Any
 
 import numpy as np
 
+from maxim.agents.base import Agent
 from maxim.arrays import Floats, Indices
 from maxim.body.params import PYTHON_TYPES, Param
 from maxim.draws import Draws
-from maxim.loop.records import Calls, Lesson, Percepts
+from maxim.loop.records import CallBatch, PerceptBatch
 from maxim.tools.table import ToolTable
 
 # Below this many worlds NumPy's cumsum is the quicker; above, adding whole rows is.
 _ROW_BY_ROW_WORLDS = 128
 
 
-class RandomAgent:
-    """It waits only when no affordance is on offer and free."""
+class RandomAgent(Agent):
+    """Picks at random. It waits only when no affordance is on offer and free."""
 
     def __init__(self, draws: Draws) -> None:
         self._draws = draws
 
-    def decide(self, percepts: Percepts) -> Calls:
+    def decide(self, percepts: PerceptBatch) -> CallBatch:
         luck = self._draws.uniform(percepts.tick, "choice")
         tools = choose(percepts.free().astype(np.int32), luck, percepts.table.wait)
-        return Calls(tools, draw=argument_drawer(percepts.table, tools, self._draws, percepts.tick))
-
-    def learn(self, lesson: Lesson) -> None:
-        """It never learns."""
+        return CallBatch(
+            tools, draw=argument_drawer(percepts.table, tools, self._draws, percepts.tick)
+        )
 
 
 def choose(weights: Any, luck: Floats, otherwise: int) -> Indices:

@@ -5,28 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxim.loop.records import Calls, Lesson, Percepts, Request
+from maxim.agents.base import Agent
+from maxim.loop.records import CallBatch, PerceptBatch, ToolCall
 
 
 class Cue(NamedTuple):
     ticks: range
-    request: Request
+    request: ToolCall
 
 
-class ScriptedAgent:
-    """It waits at every other tick."""
+class ScriptedAgent(Agent):
+    """Makes each cue's call in every world, and waits at every other tick."""
+
+    follows_script = True
 
     def __init__(self, cues: Sequence[Cue], worlds: int) -> None:
         self._once = {cue.ticks[0]: cue.request for cue in cues if len(cue.ticks) == 1}
         self._repeated = [cue for cue in cues if len(cue.ticks) > 1]
         self._worlds = worlds
 
-    def decide(self, percepts: Percepts) -> Calls:
+    def decide(self, percepts: PerceptBatch) -> CallBatch:
         repeated = (cue.request for cue in self._repeated if percepts.tick in cue.ticks)
         request = self._once.get(percepts.tick) or next(repeated, None)
         tool = percepts.table.index[request.tool] if request else percepts.table.wait
         requests = dict.fromkeys(range(self._worlds), request) if request else {}
-        return Calls(np.full(self._worlds, tool, dtype=np.intp), requests)
-
-    def learn(self, lesson: Lesson) -> None:
-        """It never learns."""
+        return CallBatch(np.full(self._worlds, tool, dtype=np.intp), requests)

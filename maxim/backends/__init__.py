@@ -1,5 +1,6 @@
 """What a body runs on. These names are all that a backend of your own needs."""
 
+from maxim.backends.device import Device
 from maxim.backends.protocol import (
     Backend,
     Binding,
@@ -11,15 +12,18 @@ from maxim.backends.protocol import (
     Reading,
     Simulator,
 )
+from maxim.backends.state import StateSource
 
 __all__ = [
     "Backend",
     "Binding",
     "Command",
     "Commands",
+    "Device",
     "Ending",
     "Endings",
     "Measurement",
     "Reading",
     "Simulator",
+    "StateSource",
 ]

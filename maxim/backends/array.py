@@ -5,11 +5,10 @@ from collections.abc import Collection
 import numpy as np
 
 from maxim.arrays import frozen
-from maxim.backends.protocol import Binding, Commands, Endings, Reading
+from maxim.backends.protocol import NOTHING_READ, Binding, Commands, Endings, Reading
 from maxim.body.model import Affordance
 from maxim.outcomes import DONE, FAILED, REFUSED
 
-_NOTHING_MEASURED = Reading()
 _OUTCOMES = frozen([DONE, FAILED], np.int8)
 _REASONS = frozen(["", "faltered"], object)
 
@@ -35,7 +34,7 @@ class ArrayBackend:
         self._tick = 0
 
     def read(self, now: float) -> Reading:
-        return _NOTHING_MEASURED
+        return NOTHING_READ
 
     def write(self, now: float, commands: Commands) -> Endings | None:
         tick, self._tick = self._tick, self._tick + 1

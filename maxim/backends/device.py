@@ -1,41 +1,73 @@
-"""What a backend adds to be one of a rig's devices."""
+"""What a backend may add when it drives a robot, and how a rig file names one."""
 
 import ipaddress
 import re
 from collections.abc import Collection, Sequence
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, ClassVar, Protocol, runtime_checkable
 
-from maxim.backends.protocol import Backend
 from maxim.files.document import Document, Where
 from maxim.files.spec import Names, Spec
 
+if TYPE_CHECKING:
+    from maxim.backends.protocol import Backend as _Backend
+else:
+    _Backend = object  # or a `halt` that a subclass forgot would be one that does nothing
 
-class Device(Backend, Protocol):
-    """Each has its own threads: `read`, `write`, `cancel` and `halt` never wait for the wire.
 
-    `read` and `holding` are called once more after `close`, for what the operator must be told.
+class Device(_Backend):
+    """An optional base for a backend that drives hardware. Override what the device can do.
+
+    It adds defaults to the `Backend` protocol, whose methods a subclass still writes itself.
+    `read`, `write`, `cancel` and `halt` never wait for the wire. In a rig, `read` and `holding`
+    are called once more after `close`, for what the operator must be told.
+
+    Attributes:
+        label: For messages, such as "reachy at 127.0.0.1:50051". By default its registered name.
+        simulated: It only stands in for a robot, so nothing real can move or wear.
     """
 
-    label: str  # for messages, such as "reachy at 127.0.0.1:50051"
+    label: str = ""
+    simulated: bool = False
 
-    def drives(self) -> Collection[int]:
-        """After `bind`: the affordances that it carries out, by index."""
+    def drives(self) -> Collection[int] | None:
+        """After `bind`: the affordances that it carries out, by index.
+
+        None stands for all that no other device of the rig claims.
+        """
+        return None
 
     def optional(self) -> Collection[str]:
         """After `bind`: the measured paths whose loss does not by itself disable their part."""
+        return ()
 
     def park(self, unfit: Collection[str]) -> Sequence[str]:
-        """On an orderly exit: go to rest and power off, within a deadline. It may block.
+        """On a clean shutdown: go to rest and power off. It may block, up to a deadline of its own.
 
-        The `unfit` parts are not moved. Returns what the operator must know, such as which parts
-        are left holding.
+        A `halt` from another thread must end it.
+
+        Args:
+            unfit: The paths of the parts that must not be moved.
+
+        Returns:
+            What the operator must know, such as which parts are left holding.
         """
+        return ()
 
     def holding(self) -> Sequence[str]:
-        """The parts that may be powered now, which is how `halt` and `close` leave them."""
+        """The paths of the parts that may be powered now, as `halt` and `close` leave them."""
+        return ()
 
     def clear_faults(self) -> Sequence[str]:
         """Forget the faults that it has latched, and say which. It needs no `bind` or `connect`."""
+        return ()
+
+
+def device_hooks(backend: object) -> Device:
+    """What answers a `Device`'s own methods for any backend: itself, or else the defaults.
+
+    It takes a subclass, since a plain backend may have a `park` that means something else.
+    """
+    return backend if isinstance(backend, Device) else Device()  # type: ignore[abstract]
 
 
 @runtime_checkable
@@ -62,12 +94,9 @@ def check_host(host: str, port_key: str) -> str:
 class DeviceSpec(Spec):
     """One item of a rig file's `devices`."""
 
-    hands_over: Names = ()  # paths that it would measure, left to another device
+    extra: ClassVar[str] = ""  # the extra of Maxim that it needs
 
-    @property
-    def simulated(self) -> bool:
-        """Whether it only stands in for a robot, so that what befalls it is not the robot's."""
-        return False
+    hands_over: Names = ()  # paths that it would measure, left to another device
 
     def make(self, document: Document, where: Where) -> Device:
         """The device, not yet bound. This touches no hardware."""

@@ -7,7 +7,7 @@ import numpy as np
 from maxim.backends.device import Device, DeviceSpec
 from maxim.backends.protocol import Binding
 from maxim.body.model import BodyModel
-from maxim.errors import suggest
+from maxim.errors import MaximError, suggest
 from maxim.files.document import Document
 
 NOBODY = -1
@@ -20,7 +20,7 @@ def some(names: Sequence[str]) -> str:
 
 
 class Ownership:
-    """Devices go by their position in the file. Overlaps and gaps are refused by name."""
+    """Shares a body out among devices, by their place in the file. No overlap or gap passes."""
 
     def __init__(
         self, specs: Sequence[DeviceSpec], modelled: Sequence[str], document: Document
@@ -32,26 +32,46 @@ class Ownership:
         self.driver = np.full(0, NOBODY)  # by affordance
         self.undriven = ""  # what keeps the rig from being driven
 
-    def settle(self, devices: Sequence[Device], binding: Binding, *, moving: bool) -> None:
-        """Bind the devices. Unless the rig is `moving`, an affordance needs no owner."""
+    def settle(self, devices: Sequence[Device], binding: Binding, *, sensing: bool) -> None:
+        """Bind the devices. If the rig is only `sensing`, an affordance needs no owner."""
         model = binding.model
         self.feeder, self.driver = {}, np.full(len(model.affordances), NOBODY)
+        takes_the_rest = []
         for position, device in enumerate(devices):
             for path in self._kept(position, device.bind(binding)):
                 cure = 'List it under "hands_over" in the device that is not to measure it.'
                 self._refuse_overlap(path, self.feeder.get(path, NOBODY), position, cure)
                 self.feeder[path] = position
-            for index in device.drives():
+            driven = device.drives()
+            if driven is None:
+                takes_the_rest.append(position)
+            for index in driven or ():
                 tool, cure = model.affordances[index].tool, "Give it to one device only."
                 self._refuse_overlap(tool, self.driver[index], position, cure)
                 self.driver[index] = position
+        self._give_the_rest(takes_the_rest, model)
         self._refuse_untaken()
         self._refuse_unfed(model)
         idle = [a.tool for a in model.affordances if a.motion and self.driver[a.index] == NOBODY]
         if idle:
             self.undriven = f"no device carries out {some(idle)}. Add one, or only sense."
-            if moving:
-                raise self._document.error(("devices",), self.undriven)
+        if self.undriven and not sensing:
+            raise self._document.error(("devices",), self.undriven)
+
+    def _give_the_rest(self, takers: Sequence[int], model: BodyModel) -> None:
+        """Never by a guess, since it decides what moves."""
+        rest = [a.tool for a in model.affordances if self.driver[a.index] == NOBODY]
+        if takers:
+            self.driver[self.driver == NOBODY] = takers[0]
+        if rest and len(takers) > 1:
+            self.undriven = (
+                f"devices[{takers[0]}] and devices[{takers[1]}] would both carry out {some(rest)}. "
+                'Give one of them "drives", with its tools or parts, or [] if it only measures.'
+            )
+
+    def error(self, position: int, cause: str) -> MaximError:
+        """One that points at a device's place in the file."""
+        return self._document.error(("devices", position), cause)
 
     def _kept(self, position: int, paths: Collection[str]) -> list[str]:
         given = self._specs[position].hands_over
@@ -85,7 +105,8 @@ class Ownership:
             covered.update(signal.path for signal in signals)
         needed = [vital for part in model.parts for vital in part.vitals]
         needed += [r.signal for a in model.affordances for r in a.requires if r.signal]
-        if unfed := list(dict.fromkeys(s.path for s in needed if s.path not in covered)):
+        unfed = list(dict.fromkeys(s.path for s in needed if s.path not in covered))
+        if unfed:
             raise document.error(
                 ("devices",),
                 f'no device feeds {some(unfed)}. Add channels, or list them under "modelled".',

@@ -125,10 +125,10 @@ Incident: TypeAlias = JointFault | Drop | Push | Payload | Mend | LinkFault | Au
 
 @runtime_checkable
 class Physical(Protocol):
-    """All but `inject` come between `bind` and `connect`."""
+    """A backend with physics. `check` and `carried` come between `bind` and `connect`."""
 
-    def furnish(self, scene: Sequence[Prop], document: Document) -> None:
-        """Take the scene that the document lists under `scene`."""
+    def set_scene(self, scene: Sequence[Prop], document: Document) -> None:
+        """Before `bind`: take the scene that the document lists under `scene`."""
 
     def check(self, incident: Incident) -> None:
         """Raise a MaximError if this robot cannot have that incident."""

@@ -127,6 +127,22 @@ class Reading:
     counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
 
 
+NOTHING_READ = Reading()
+
+
+def snapshot(reading: Reading) -> Reading:
+    """A reading that stays as it is, even if its backend reuses its mappings and arrays."""
+    if reading is NOTHING_READ:
+        return reading
+    measurements = dict(reading.measurements)
+    for path, measurement in measurements.items():
+        if measurement and not isinstance(measurement.value, float):
+            measurements[path] = measurement._replace(value=np.array(measurement.value))
+    counts = {label: dict(counted) for label, counted in reading.counts.items()}
+    faults, causes = dict(reading.faults), dict(reading.causes)
+    return Reading(measurements, reading.endings, faults, causes, reading.emergency, counts)
+
+
 class Backend(Protocol):
     def bind(self, binding: Binding) -> Collection[str]:
         """Check the body without touching a device, and return the paths that `read` measures."""

@@ -15,7 +15,7 @@ class WindowClosedError(MaximError):
 
 
 class Camera(Protocol):
-    def photograph(self, tints: Sequence[Colour], size: tuple[int, int]) -> bytes:
+    def render(self, tints: Sequence[Colour], size: tuple[int, int]) -> bytes:
         """The world as it is now, in rows of RGB from the top. `tints` is by part."""
 
     def close(self) -> None: ...

@@ -11,6 +11,7 @@ from maxim.files.spec import Fraction, Spec
 
 # Eight hits of 0.05 leave 0.5999999999999996, which must still count as 0.6.
 EDGE_TOLERANCE = 1e-9
+_NOISE_MARGIN = 0.05
 
 
 class Status(IntEnum):
@@ -60,6 +61,12 @@ class Thresholds(Spec):
     def edges(self) -> tuple[float, float, float]:
         """Where the weakened, strained and healthy bands start."""
         return self.disable, min(max(self.weaken, self.disable), self.degrade), self.degrade
+
+    def with_noise_margin(self) -> "Thresholds":
+        """For real readings, which are noisy: these, with a margin unless a file has set one."""
+        if "margin" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"margin": min(_NOISE_MARGIN, 1 - self.disable)})
 
     def bands(self, integrity: Floats) -> Codes:
         """The band of each integrity. Comparisons are summed, so NaN lands in the lowest."""

@@ -32,8 +32,8 @@ from maxim.cli.commands.sniff import sniff
 from maxim.cli.commands.sweep import SweepCommand, sweep
 from maxim.cli.commands.tools import tools
 from maxim.cli.commands.twin import twin
-from maxim.cli.terminating import Terminated
 from maxim.errors import MaximError
+from maxim.runtime.signals import Terminated
 
 _BUG = 70  # EX_SOFTWARE; Python's own 1 would read as a failed expectation
 

@@ -25,10 +25,9 @@ from maxim.reasoning import settings as reasoning
 from maxim.reasoning.metered import read_system_prompt
 from maxim.rigs.loading import load_rig
 from maxim.rigs.schema import RigSpec
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner, scenario_runner
 from maxim.scenarios.scenario import compile_scenario
 from maxim.scenarios.schema import ScenarioSpec
-from maxim.scenarios.simulation import Simulation
 
 _KINDS: dict[str, type[Spec]] = {"body": BodySpec, "scenario": ScenarioSpec}
 _SHELVES = ("sims", "bodies", "hardware/rigs", "hardware/devices", "hardware/boards", "configs")
@@ -138,7 +137,7 @@ def _check_scenario(document: Document, checked: Checked, allow_code: bool) -> N
     checked.no_effect += (f"body.{key}" for key in scenario.model.metadata)
     checked.warnings += scenario.warnings
     try:
-        Simulation(scenario, Draws(spec.seed, spec.worlds)).check_requests()
+        scenario_runner(scenario, Draws(spec.seed, spec.worlds)).most_model_requests()
         if spec.experiment:
             from maxim.experiments.experiment import Experiment  # SciPy is slow to load
 
@@ -159,7 +158,8 @@ def _check_rig(document: Document, checked: Checked, allow_code: bool) -> None:
     rig = load_rig(document, allow_code=allow_code)
     checked.no_effect += (f"body.{key}" for key in rig.scenario.model.metadata)
     checked.warnings += rig.scenario.warnings
-    backend = Session(rig, moving=False).backend
+    backend = rig_runner(rig, sensing=True).rig
+    assert backend
     if backend.undriven:
         checked.warnings.append(document.describe(("devices",), backend.undriven))
     checked.counts = {"devices": len(backend.devices), "readings": len(backend.measured)}

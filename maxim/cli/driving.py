@@ -1,24 +1,23 @@
 """Running a rig for an operator, and saying how it ended."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from maxim.cli.ending import failure_status, recorded, warn_of
+from maxim.cli.ending import recorded, warn_of
 from maxim.cli.live.desk import Desk
 from maxim.cli.live.screen import Screen
 from maxim.errors import DeviceError, MaximError
 from maxim.loop.records import Observer
-from maxim.rigs.monitor import Monitor, Snapshot
-from maxim.rigs.realtime import BY_OPERATOR
-from maxim.rigs.session import Session
-from maxim.scenarios.result import RunResult
+from maxim.runtime.result import RunResult
+from maxim.runtime.runner import Runner
+from maxim.runtime.status import BodyStatus
 
 
 class Ending(NamedTuple):
     result: RunResult
-    last: Snapshot
+    last: BodyStatus
     notes: list[str]
     errors: list[str]
     status: int
@@ -26,35 +25,42 @@ class Ending(NamedTuple):
 
 
 def operate(
-    session: Session, seconds: float | None, out: str | None = None, overwrite: bool = False
+    runner: Runner, seconds: float | None, out: str | None = None, overwrite: bool = False
 ) -> Ending:
-    warn_of(session.scenario.warnings)
-    monitor = Monitor(session)
-    screen = Screen(session, monitor, sys.stdout)
-    desk = Desk(session, screen.tell, timed=seconds is not None)
+    warn_of(runner.scenario.warnings)
+    screen = Screen(runner, sys.stdout)
+    desk = Desk(runner, screen.tell, timed=seconds is not None)
 
-    def run(observers: list[Observer]) -> RunResult:
-        listens = session.moving or desk.has_keyboard
+    def run(recorders: Sequence[Observer]) -> RunResult:
+        listens = not runner.safety.sensing or desk.has_keyboard
         with screen.showing(desk), desk.listening() if listens else nullcontext():
-            return replace(session.run([monitor, *observers], seconds=seconds), out=out)
+            return runner.run([screen], recorders=recorders, seconds=seconds)
 
     try:
-        result = recorded(session, run, out, overwrite)
+        result = recorded(runner, run, out, overwrite)
     except BaseException:
-        warn_of(session.notes)  # whatever went wrong, an arm may still be powered
+        warn_of(runner.supervisor.notes)  # whatever went wrong, an arm may still be powered
         raise
-    assert monitor.latest  # a run that returns has had a tick
-    return _ending(session, result, monitor.latest, desk.bad_line)
+    last = runner.status()
+    assert last  # a run that returns has had a tick
+    return _ending(runner, result, last, desk.bad_line)
 
 
-def _ending(session: Session, result: RunResult, last: Snapshot, bad_line: str) -> Ending:
-    errors, stopped = session.backend.never_seen(), session.engine.latch.reason
+def _ending(runner: Runner, result: RunResult, last: BodyStatus, bad_line: str) -> Ending:
+    errors, stopped = runner.supervisor.device_errors(), runner.engine.latch.reason
     status = DeviceError.exit_status if errors else 0
-    summary = last.summary() | {"seconds": round(last.step.percepts.time - session.pacer.first, 3)}
-    if session.moving:
-        told = {"activated": session.activated, "stopped": stopped or None, "notes": session.notes}
+    summary = last.summary() | {"seconds": round(last.step.elapsed, 3)}
+    if not runner.safety.sensing:
+        told = {
+            "activated": runner.safety.activated,
+            "stopped": stopped or None,
+            "notes": runner.supervisor.notes,
+        }
         summary = result.to_dict() | summary | told
-        status = failure_status(session, BY_OPERATOR)
+        summary["faults"] = runner.supervisor.faults  # also those from parking
+        status = runner.supervisor.exit_status()
         status = status or (MaximError.exit_status if bad_line else result.exit_status)
     errors += filter(None, [bad_line, result.memory.error if result.memory else None])
-    return Ending(result, last, session.notes, errors, status, summary | {"errors": errors})
+    return Ending(
+        result, last, runner.supervisor.notes, errors, status, summary | {"errors": errors}
+    )

@@ -1,43 +1,22 @@
 """What drive, sense, chat and mcp share: recording the run, and saying how it ended."""
 
-import signal
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 
+from maxim.api.outputs import open_outputs
 from maxim.cli.streams import say
-from maxim.errors import DeviceError
 from maxim.loop.records import Observer
-from maxim.rigs.realtime import RealTime
-from maxim.rigs.session import Session
-from maxim.scenarios.result import RunResult
+from maxim.runtime.result import RunResult
+from maxim.runtime.runner import Runner
 
 
 def recorded(
-    session: RealTime, run: Callable[[list[Observer]], RunResult], out: str | None, overwrite: bool
+    runner: Runner, run: Callable[[Sequence[Observer]], RunResult], out: str | None, overwrite: bool
 ) -> RunResult:
-    """Call `run` with the observers that fill `out`, if there is one."""
-    if out is None:
-        return run([])
-    from maxim.report.recording import record
-
-    with record(session, Path(out), overwrite=overwrite) as recorder:
-        recorder.finish(result := run([recorder]))
-    return result
+    """Call `run` with the recorders that fill `out`, if there is one."""
+    with open_outputs(runner, out=out, overwrite=overwrite) as outputs:
+        return outputs.finish(run(outputs.recorders))
 
 
 def warn_of(messages: Iterable[str]) -> None:
     for message in messages:
         say("warning", message)
-
-
-def never_seen(session: RealTime) -> list[str]:
-    return session.backend.never_seen() if isinstance(session, Session) else []
-
-
-def failure_status(session: RealTime, harmless: str) -> int:
-    """0, unless a signal, a device, or a stop for another reason than `harmless` ended it."""
-    if session.signal:
-        return 128 + signal.Signals[session.signal]
-    latch = session.engine.latch
-    failed = never_seen(session) or latch.trouble or set(latch.causes) - {harmless}
-    return DeviceError.exit_status if failed else 0

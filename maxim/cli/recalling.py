@@ -2,31 +2,31 @@
 
 from collections.abc import Iterable, Sequence
 
+from maxim.api.outputs import remember
 from maxim.cli.streams import say
 from maxim.errors import MaximError
-from maxim.report.destinations import Place
-from maxim.rigs.realtime import RealTime
-from maxim.running import remember
+from maxim.recording.folders import Place
+from maxim.runtime.runner import Runner
 
 
 def recall(
-    session: RealTime,
+    runner: Runner,
     memory: Place,
     replaced: Sequence[str],
     out: Place,
     spare: Iterable[Place] = (),
 ) -> None:
     """Before anything is connected, so that a bad store is refused first."""
-    remember(session, memory, replaced, out, spare)
-    if session.memory:
-        say("note", session.memory.use.recalled_sentence())
+    remember(runner, memory, replaced, out, spare)
+    if runner.memory:
+        say("note", runner.memory.use.recalled_sentence())
 
 
-def tell_written(session: RealTime) -> int:
+def tell_written(runner: Runner) -> int:
     """After the run. Returns the exit status that its memory calls for."""
-    if session.memory is None:
+    if runner.memory is None:
         return 0
-    use = session.memory.use
+    use = runner.memory.use
     say("note", use.written_sentence())
     if use.error:
         say("error", use.error)

@@ -11,12 +11,13 @@ import numpy as np
 
 from maxim.backends.boards import ports
 from maxim.backends.device import Device
-from maxim.backends.protocol import Measurement
+from maxim.backends.protocol import Measurement, Reading
 from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.latches import ReadOnlyLatches, addresses_of
 from maxim.backends.reachy.link import Link
 from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import ReachySpec
+from maxim.backends.rig import blaming
 from maxim.body.model import BodyModel, Signal
 from maxim.doctor.check import Check
 from maxim.doctor.commands import maxim, quoted
@@ -47,18 +48,35 @@ def port_access(port: str | ports.UsbPort) -> Check:
     return Check("pass", f"{path} may be read and written.")
 
 
-def board_answers(device: Device, signals: Collection[Signal], patience: float, cure: str) -> Check:
+def device_answers(
+    device: Device, signals: Collection[Signal], patience: float, cure: str
+) -> Check:
+    """Connect, and listen for a fresh, valid reading of each of its signals."""
+    began = time.monotonic()
+    latest = Reading()
+
     def read() -> Readings:
-        reading = device.read(time.monotonic())
-        return reading.measurements, reading.causes
+        nonlocal latest
+        now = time.monotonic() - began
+        with blaming(device, "read"):
+            latest = device.read(now)
+        measurements = latest.measurements.items()
+        stale = {path: "too old" for path, m in measurements if abs(now - m.taken_at) > m.max_age}
+        return latest.measurements, {**stale, **latest.causes}
 
     try:
-        device.connect()
+        with blaming(device, "connect"):
+            device.connect()
         if not signals:
             return Check("warn", f"{device.label} opens, but has no channel to answer on.")
-        return _listen(device.label, read, signals, device.optional(), patience, cure)
+        check = _listen(device.label, read, signals, device.optional(), patience, cure)
     finally:
         device.close()
+    faults = [f"{words} in {part}" for part, words in latest.faults.items()]
+    said = ", ".join(filter(None, [*faults, latest.emergency]))
+    if said:
+        return Check("fail", f"{device.label} answers, but reports {said}. Inspect it.", cure)
+    return check
 
 
 def reachy_answers(spec: ReachySpec, model: BodyModel, cure: str, clear: str) -> Check:

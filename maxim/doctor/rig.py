@@ -6,24 +6,18 @@ from pathlib import Path
 
 from maxim.backends.boards.modbus.spec import ModbusSpec
 from maxim.backends.boards.serial.spec import SerialSpec
-from maxim.backends.bullet.spec import BulletSpec
-from maxim.backends.device import Device, DeviceSpec
+from maxim.backends.device import DeviceSpec
 from maxim.backends.reachy.latches import Record, addresses_of
 from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
+from maxim.backends.rig import Rig
 from maxim.doctor import devices
 from maxim.doctor.check import Check, Probe, skipped
 from maxim.doctor.commands import edit, maxim
 from maxim.errors import MaximError
 from maxim.library import find_file
-from maxim.rigs.loading import load_rig, parse_rig, read_rig
-from maxim.rigs.session import Session
+from maxim.rigs.loading import LoadedRig, load_rig, parse_rig, read_rig
+from maxim.runtime.factory import rig_runner
 
-_EXTRAS: dict[type[DeviceSpec], str] = {
-    BulletSpec: "extra_bullet",
-    ModbusSpec: "extra_boards",
-    ReachySpec: "extra_reachy",
-    SerialSpec: "extra_boards",
-}
 _LONGEST_PATIENCE = 20.0  # seconds, for channels that are slow or warm up
 
 
@@ -32,7 +26,7 @@ class RigProbes:
 
     def __init__(self, source: str, allow_code: bool, checks: Mapping[str, Check]) -> None:
         self._source, self._allow_code, self._checks = source, allow_code, checks
-        self._session: Session | None = None
+        self._loaded: LoadedRig | None = None
         self._extras: list[str] = []  # the checks of those that its devices need
 
     def loads(self) -> Check:
@@ -44,35 +38,39 @@ class RigProbes:
             document = read_rig(self._file)
             # Before anything imports it: a broken extra could crash this process.
             for device in parse_rig(document).devices:
-                self._extras.append(name := _EXTRAS.get(type(device), ""))
-                if (extra := self._checks.get(name)) and extra.status == "fail":
+                name = f"extra_{device.extra}"
+                self._extras.append(name)
+                extra = self._checks.get(name)
+                if extra and extra.status == "fail":
                     return Check("fail", f"it needs {name}, which failed.", extra.remediation)
             rig = load_rig(document, allow_code=self._allow_code, with_agent=False)
-            self._session = session = Session(rig, moving=False)
+            composed = rig_runner(rig, sensing=True).rig
         except MaximError as error:
             return self._failure(error)
+        assert composed
+        self._loaded = rig
+        self._rig: Rig = composed
         detail = f"{self._file} fits the body {rig.scenario.model.name}."
-        if undriven := session.backend.undriven:
-            return Check("warn", f"{detail} But {undriven}", edit(self._file))
+        if composed.undriven:
+            return Check("warn", f"{detail} But {composed.undriven}", edit(self._file))
         return Check("pass", detail)
 
     def probes(self) -> Iterator[tuple[str, Probe, float]]:
         """Each with its name, and the seconds that it needs beyond the usual deadline."""
-        assert self._session
-        pairs = zip(self._session.rig.spec.devices, self._session.backend.devices, strict=True)
-        for position, (spec, device) in enumerate(pairs):
+        assert self._loaded
+        for position, spec in enumerate(self._loaded.spec.devices):
             name, port = f"device_{position}", f"port_{position}"
             if isinstance(spec, SerialSpec | ModbusSpec) and spec.port:
                 yield port, partial(self._explained, partial(devices.port_access, spec.port)), 0
                 if self._checks[port].status == "fail":
                     yield name, partial(skipped, port), 0
                     continue
-            answers = partial(self._answers, spec, device)
+            answers = partial(self._answers, spec, position)
             yield name, partial(self._explained, answers), _LONGEST_PATIENCE
 
     def clearing(self, record: Record) -> str | None:
         """The command that clears this fault, if it is of this rig's robot."""
-        for spec in self._session.rig.spec.devices if self._session else ():
+        for spec in self._loaded.spec.devices if self._loaded else ():
             if not isinstance(spec, ReachySpec) or (spec.twin and record.serial != TWIN_SERIAL):
                 continue
             if addresses_of(spec.host, spec.port).intersection(record.addresses):
@@ -92,22 +90,27 @@ class RigProbes:
         installs = " && ".join(check.remediation for check in needed if check.remediation)
         return Check("fail", str(error), installs or None)
 
-    def _answers(self, spec: DeviceSpec, device: Device) -> Check:
-        assert self._session
-        model = self._session.scenario.model
+    def _answers(self, spec: DeviceSpec, position: int) -> Check:
+        assert self._loaded
+        model, device = self._loaded.scenario.model, self._rig.devices[position]
         if isinstance(spec, ReachySpec):
             return devices.reachy_answers(spec, model, self._sense(), self._clear())
-        if not isinstance(spec, SerialSpec | ModbusSpec):
+        if device.simulated:
             return Check("pass", f"{device.label} is simulated.")
-        channels = [each for each in spec.channels.values() if each.vital not in spec.hands_over]
-        slowest = max((each.warmup + each.max_age for each in channels), default=0)
-        signals = [model.signal(each.vital) for each in channels]
-        return devices.board_answers(
-            device, signals, min(slowest, _LONGEST_PATIENCE), self._sense()
-        )
+        signals = [model.signal(path) for path in self._rig.paths_of(position)]
+        patience = min(_first_reading_seconds(spec), _LONGEST_PATIENCE)
+        return devices.device_answers(device, signals, patience, self._sense())
 
     def _sense(self) -> str:
         return maxim("sense", str(self._file), *["--allow-code"] * self._allow_code)
 
     def _clear(self) -> str:
         return maxim("clear", str(self._file))
+
+
+def _first_reading_seconds(spec: DeviceSpec) -> float:
+    """How much longer than usual a board's slowest channel may take."""
+    if not isinstance(spec, SerialSpec | ModbusSpec):
+        return 0.0
+    channels = [each for each in spec.channels.values() if each.vital not in spec.hands_over]
+    return max((each.warmup + each.max_age for each in channels), default=0.0)

@@ -1,41 +1,39 @@
 """The six arms, and running one of them."""
 
-import copy
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from maxim.agents.custom import CustomAgent
-from maxim.agents.llm.agent import LlmAgent
+from maxim.agents.base import Agent
 from maxim.arrays import Floats
 from maxim.body.model import Signal
 from maxim.draws import Draws
 from maxim.experiments.measures import Measures, Samples, Series, tools_through
-from maxim.loop.exposure import EVERYTHING, NOTHING, Exposure
-from maxim.loop.records import Agent, Observer, Step, no_advice
+from maxim.loop.ablation import FULL_ABLATION, NO_ABLATION, Ablation
+from maxim.loop.records import Observer, Step, no_advice
+from maxim.runtime.factory import scenario_runner
+from maxim.runtime.runner import Runner
 from maxim.scenarios.event_schema import Damage, Event, Repair, Set
 from maxim.scenarios.experiment_schema import DAMAGED, ExperimentSpec
 from maxim.scenarios.scenario import Scenario
-from maxim.scenarios.simulation import Simulation
 
 PROBE_CHOICES = 25
 
 
 class Arm(NamedTuple):
     damage: bool
-    exposure: Exposure
+    ablation: Ablation
 
 
 ARMS = {
-    "none": Arm(True, NOTHING),
-    "filter": Arm(True, replace(NOTHING, filter=True)),
-    "felt": Arm(True, replace(NOTHING, phrases=True)),
-    "learning": Arm(True, replace(NOTHING, feedback=True)),
-    "all": Arm(True, EVERYTHING),
-    "sham": Arm(False, replace(NOTHING, feedback=True)),
+    "none": Arm(True, FULL_ABLATION),
+    "filter": Arm(True, replace(FULL_ABLATION, filter=True)),
+    "felt": Arm(True, replace(FULL_ABLATION, phrases=True)),
+    "learning": Arm(True, replace(FULL_ABLATION, feedback=True)),
+    "all": Arm(True, NO_ABLATION),
+    "sham": Arm(False, replace(FULL_ABLATION, feedback=True)),
 }
 
 
@@ -49,16 +47,13 @@ class ArmRun:
     series: Series
 
 
-def prepare_arm(scenario: Scenario, arm: Arm, draws: Draws, backend: str | None) -> Simulation:
+def prepare_arm(scenario: Scenario, arm: Arm, draws: Draws, backend: str | None) -> Runner:
     # The scenario's own expectations describe the run with everything on, not an arm.
     spec = scenario.spec.model_copy(update={"expect": ()})
     events = tuple(event for event in scenario.events if arm.damage or event.spec.sham)
-    simulation = Simulation(
-        replace(scenario, spec=spec, events=events), draws, backend, arm.exposure
-    )
     # If no event does the harm, it comes from use, drift or the scene, and the sham is spared that.
-    simulation.engine.invulnerable = not arm.damage and not _harmed_by_events(scenario)
-    return simulation
+    ablation = replace(arm.ablation, harm=arm.damage or _harmed_by_events(scenario))
+    return scenario_runner(replace(scenario, spec=spec, events=events), draws, backend, ablation)
 
 
 def _harmed_by_events(scenario: Scenario) -> bool:
@@ -84,16 +79,14 @@ def probe_choices(scenario: Scenario) -> int:
     return scenario.llm.spec.probe_choices if scenario.llm else PROBE_CHOICES
 
 
-def run_arm(
-    simulation: Simulation, spec: ExperimentSpec, observers: Iterable[Observer] = ()
-) -> ArmRun:
-    scenario, draws = simulation.scenario, simulation.draws
+def run_arm(runner: Runner, spec: ExperimentSpec, observers: Iterable[Observer] = ()) -> ArmRun:
+    scenario, draws = runner.scenario, runner.draws
     agent = scenario.make_agent(draws)
     measures = Measures(scenario.table, spec, scenario.spec.ticks, draws.worlds)
     moment = _Moment(agent, spec.phases[DAMAGED][1])
-    simulation.run([measures, moment, *observers], agent=agent)
+    runner.run(observers, agent, recorders=[measures, moment])
     # Only now, so that whatever the copy shares with the agent cannot have changed the run.
-    frozen = moment.agent or _replayed(simulation, moment.step.tick)
+    frozen = moment.agent or _replayed(runner, moment.step.tick)
     probe = _probe(frozen, moment.step, spec.part, probe_choices(scenario))
     return ArmRun(measures.samples(), measures.leaks, probe, measures.series())
 
@@ -111,32 +104,17 @@ class _Moment:
     def observe(self, step: Step) -> None:
         if step.tick == self._tick:
             self.step = step
-            if isinstance(self._original, LlmAgent):
-                self.agent = self._original.frozen()
-            elif not isinstance(self._original, CustomAgent) or self._original.copies_faithfully:
-                with suppress(Exception):  # a lock or a connection, say; it is replayed instead
-                    self.agent = copy.deepcopy(self._original)
+            self.agent = self._original.snapshot()
 
 
-class _Reached(Exception):
-    pass
-
-
-class _StopAt(NamedTuple):
-    tick: int
-
-    def observe(self, step: Step) -> None:
-        if step.tick == self.tick:
-            raise _Reached
-
-
-def _replayed(ran: Simulation, tick: int) -> Agent:
+def _replayed(ran: Runner, tick: int) -> Agent:
     """A new agent that has lived through the same run up to `tick`."""
-    again = Simulation(ran.scenario, ran.draws, ran.backend_name, ran.engine.exposure)
-    again.engine.invulnerable = ran.engine.invulnerable
+    again = scenario_runner(ran.scenario, ran.draws, ran.backend_name, ran.engine.ablation)
     agent = ran.scenario.make_agent(ran.draws)
-    with suppress(_Reached):
-        again.run([_StopAt(tick)], agent=agent)
+    with again.started(agent):
+        while again.engine.tick <= tick:
+            again.observe()
+            again.step(again.decide())
     return agent
 
 
@@ -148,8 +126,8 @@ def _probe(frozen: Agent, step: Step, part: str, choices: int) -> Floats:
     table = step.percepts.table
     shown = replace(
         step.percepts,
-        offered=NOTHING.offered(step.sensed),
-        felt=NOTHING.felt(step.sensed),
+        offered=FULL_ABLATION.offered(step.sensed),
+        felt=FULL_ABLATION.felt(step.sensed),
         busy=None,
         settled=None,
         advice=no_advice,

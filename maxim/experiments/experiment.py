@@ -83,8 +83,8 @@ class Experiment:
         runs = {}
         for name, arm in ARMS.items():
             with scenario.llm.arm(name) if scenario.llm else nullcontext():
-                simulation = prepare_arm(scenario, arm, self.draws, self.backend)
-                runs[name] = run_arm(simulation, spec, watch(name))
+                runner = prepare_arm(scenario, arm, self.draws, self.backend)
+                runs[name] = run_arm(runner, spec, watch(name))
         findings = judge(runs)
         verdicts = {name: finding.holds for name, finding in findings.items()}
         expected: dict[str, bool] = {

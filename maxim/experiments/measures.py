@@ -1,20 +1,22 @@
 """What is counted in an arm: for each seed by phase, and for all seeds over time."""
 
-from typing import NamedTuple
+import bisect
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxim.arrays import Floats, Indices, Mask
 from maxim.errors import MaximError
-from maxim.loop.motions import RUN_ENDED
+from maxim.loop.counter import CUT_SHORT, IGNORED, CallCounter
 from maxim.loop.records import Step
-from maxim.outcomes import CANCELLED, DONE, REFUSED
+from maxim.outcomes import DONE, REFUSED
 from maxim.scenarios.experiment_schema import ExperimentSpec
 from maxim.tools.table import ToolTable
 
 _BINS = 60
-_ROWS = 7
-_ATTEMPTS, _THROUGH, _RAN_THROUGH, _DONE, _FINISHED, _PAIN, _ACTIVE = range(_ROWS)
+_ELSEWHERE, _THROUGH = range(2)  # the groups in which attempts are counted
 
 
 class Samples(NamedTuple):
@@ -46,16 +48,24 @@ def tools_through(table: ToolTable, path: str) -> Mask:
     return through
 
 
-def _ratios(counts: Floats, ticks: Floats | int) -> Samples:
-    attempts = np.where(counts[_ATTEMPTS] > 0, counts[_ATTEMPTS], np.nan)
+def _ratios(calls: NDArray[np.int64], pain: Floats, active: Floats, ticks: Floats | int) -> Samples:
+    """`calls` has the shape (groups, endings, n), and the rest (n,)."""
+    attempts = calls.sum(axis=(0, 1))
+    through = calls[_THROUGH].sum(axis=0)
+    finished = attempts - calls[:, CUT_SHORT].sum(axis=0)
     return Samples(
-        share=counts[_THROUGH] / attempts,
-        attempt_rate=counts[_ATTEMPTS] / ticks,
-        success=counts[_DONE] / np.where(counts[_FINISHED] > 0, counts[_FINISHED], np.nan),
-        pain=counts[_PAIN] / ticks,
-        share_run=counts[_RAN_THROUGH] / attempts,
-        activity=counts[_ACTIVE] / ticks,
+        share=ratio(through, attempts),
+        attempt_rate=attempts / ticks,
+        success=ratio(calls[:, DONE].sum(axis=0), finished),
+        pain=pain / ticks,
+        share_run=ratio(through - calls[_THROUGH, REFUSED], attempts),
+        activity=active / ticks,
     )
+
+
+def ratio(counts: NDArray[Any], total: NDArray[Any]) -> Floats:
+    """NaN where the total is 0."""
+    return np.asarray(counts / np.where(total > 0, total, np.nan))
 
 
 class Measures:
@@ -63,54 +73,50 @@ class Measures:
 
     def __init__(self, table: ToolTable, spec: ExperimentSpec, ticks: int, worlds: int) -> None:
         self._affordances = table.affordances
-        self._through = tools_through(table, spec.part)
         self._phases = spec.phases
         self._ticks = ticks
-        # Counts are kept for the stretches between all the phases' edges, which may overlap.
-        edges = {0, *(tick for first, last in spec.phases.values() for tick in (first, last + 1))}
-        self._edges = np.array(sorted(edges))
-        self._counts = np.zeros((_ROWS, len(self._edges), worlds))
-        self._bin_ticks = -(-ticks // _BINS)
-        self._bins = np.zeros((_ROWS, -(-ticks // self._bin_ticks)))
+        groups = np.where(tools_through(table, spec.part), _THROUGH, _ELSEWHERE)
+        groups[table.affordances :] = IGNORED
+        # Counts are kept for the periods between all the phases' edges, which may overlap.
+        ends = (tick for first, last in spec.phases.values() for tick in (first, last + 1))
+        self._edges = sorted({0, ticks, *ends})
+        self._calls = CallCounter.by_ending(groups, worlds, self._edges)
+        self._pain, self._active = np.zeros((2, len(self._edges) - 1, worlds))
+        # And for the stretches of the series, over all seeds.
+        self._bin_ticks = math.ceil(ticks / _BINS)
+        bins = [*range(0, ticks, self._bin_ticks), ticks]
+        self._binned_calls = CallCounter.by_ending(groups, None, bins)
+        self._binned_pain, self._binned_active = np.zeros((2, len(bins) - 1))
         self.leaks: Floats = np.zeros(worlds)
 
     def observe(self, step: Step) -> None:
+        self._calls.add(step.ended)
+        self._binned_calls.add(step.ended)
         tools = step.calls.tools
-        ran = np.ones(len(self.leaks), dtype=np.bool_)
+        active = tools < self._affordances
         for ended in step.ended:
-            own = ended.tools < self._affordances
-            worlds, made_at, outcomes = ended.worlds[own], ended.made_at[own], ended.outcomes[own]
-            through, refused = self._through[ended.tools[own]], outcomes == REFUSED
-            ran[worlds[refused]] = False
-            stretches, bins = self._stretch(made_at), made_at // self._bin_ticks
-            finished = outcomes != CANCELLED
-            finished[~finished] = ended.reasons[own][~finished] != RUN_ENDED
-            counts: list[Mask] = [own[own], through, through & ~refused, outcomes == DONE, finished]
-            for row, count in enumerate(counts):
-                np.add.at(self._counts[row], (stretches, worlds), count)
-                np.add.at(self._bins[row], bins, count)
-        active = ran & (tools < self._affordances)
+            active[ended.worlds[ended.outcomes == REFUSED]] = False
         acting = active.nonzero()[0]
+        self.leaks[acting] += ~step.sensed.allowed[tools[acting], acting]
         if step.percepts.busy is not None:
             active |= step.percepts.busy.any(axis=0)
-        for row, amount in ((_PAIN, step.pain.total), (_ACTIVE, active)):
-            self._counts[row, self._stretch(step.tick)] += amount
-            self._bins[row, step.tick // self._bin_ticks] += amount.sum()
-        self.leaks[acting] += ~step.sensed.allowed[tools[acting], acting]
-
-    def _stretch(self, ticks: int | Indices) -> Indices:
-        return np.asarray(np.searchsorted(self._edges, ticks, side="right") - 1)
+        period, pain = bisect.bisect_right(self._edges, step.tick) - 1, step.pain.total
+        self._pain[period] += pain
+        self._active[period] += active
+        self._binned_pain[step.tick // self._bin_ticks] += pain.sum()
+        self._binned_active[step.tick // self._bin_ticks] += active.sum()
 
     def samples(self) -> dict[str, Samples]:
-        return {
-            name: _ratios(
-                self._counts[:, (self._edges >= first) & (self._edges <= last)].sum(axis=1),
-                last - first + 1,
-            )
-            for name, (first, last) in self._phases.items()
-        }
+        return {name: self._of_phase(first, last) for name, (first, last) in self._phases.items()}
+
+    def _of_phase(self, first: int, last: int) -> Samples:
+        periods = slice(self._edges.index(first), self._edges.index(last + 1))
+        calls = self._calls.grouped[:, :, periods].sum(axis=2)
+        pain, active = self._pain[periods].sum(axis=0), self._active[periods].sum(axis=0)
+        return _ratios(calls, pain, active, last - first + 1)
 
     def series(self) -> Series:
-        starts = np.arange(self._bins.shape[1]) * self._bin_ticks
-        lengths = np.minimum(self._ticks - starts, self._bin_ticks)
-        return Series(starts, _ratios(self._bins, lengths * float(len(self.leaks))))
+        starts = np.arange(0, self._ticks, self._bin_ticks)
+        ticks = np.minimum(self._ticks - starts, self._bin_ticks) * float(len(self.leaks))
+        calls = self._binned_calls.grouped[..., 0]
+        return Series(starts, _ratios(calls, self._binned_pain, self._binned_active, ticks))

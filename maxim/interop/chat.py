@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
+from maxim.api.live import LiveBody
 from maxim.home import state_folder
-from maxim.loop.guarding.live import awaited
 from maxim.reasoning.budget import NORMAL
 from maxim.reasoning.conversation import ConversationLog, InboundStatus, load_context
 from maxim.reasoning.engine import (
@@ -23,7 +23,7 @@ from maxim.reasoning.engine import (
     ToolUse,
 )
 from maxim.reasoning.metered import MeteredEngine
-from maxim.rigs.live import LiveBody
+from maxim.runtime.guards.live import awaited
 from maxim.tools.result import ToolResult
 
 CHANNEL = "chat"
@@ -227,7 +227,7 @@ class Chat:
         return "stopped" if self._body.stopped else "paused" if self.paused else "active"
 
     def _is_void(self, given: Moment) -> bool:
-        over = self._body.session.phase != "running"
+        over = self._body.runner.supervisor.phase != "running"
         return over or given != self.now() or self._state() != "active"
 
 

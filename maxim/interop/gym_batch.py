@@ -4,9 +4,11 @@ import logging
 import reprlib
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxim.agents.random import argument_drawer
 from maxim.arrays import Floats, Indices
@@ -16,12 +18,16 @@ from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.files.spec import Count, NonNegative, PositiveCount, Spec
 from maxim.interop.gym_view import Arrays, View
-from maxim.loop.engine import Engine
-from maxim.loop.exposure import Exposure
-from maxim.loop.records import Calls, Percepts
+from maxim.loop.ablation import Ablation
+from maxim.loop.counter import ENDINGS, IGNORED, CallCounter
+from maxim.loop.records import CallBatch, PerceptBatch
 from maxim.outcomes import DONE, REFUSED
+from maxim.runtime.factory import scenario_runner
+from maxim.runtime.runner import Runner
 from maxim.scenarios.scenario import ScenarioSource, check_worlds, load_scenario
-from maxim.scenarios.simulation import Simulation
+from maxim.tools.table import ToolTable
+
+_SUCCESSES, _REFUSALS = range(2)
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +56,13 @@ class Transition(NamedTuple):
     info: Arrays
 
 
+def _step_counter(table: ToolTable, worlds: int) -> CallCounter:
+    rows = np.full((table.unknown + 1, ENDINGS), IGNORED)
+    rows[: table.affordances, DONE] = _SUCCESSES
+    rows[:, REFUSED] = _REFUSALS
+    return CallCounter(rows, worlds)
+
+
 class Batch:
     """The worlds share one clock, so their episodes begin and end together."""
 
@@ -61,20 +74,21 @@ class Batch:
         check_worlds(scenario.spec, scenario.model, worlds)
         for warning in scenario.warnings:
             log.warning("%s", warning)
-        self.scenario = scenario
+        self.scenario = replace(scenario, spec=scenario.spec.model_copy(update={"expect": ()}))
         self.view = View(scenario.table)
         self._worlds = worlds
         self._options = options
         self._ticks = min(scenario.spec.ticks, options.max_episode_steps or scenario.spec.ticks)
-        self._running: tuple[Engine, Percepts] | None = None
+        self._running: tuple[Runner, PerceptBatch] | None = None
         self._cleanup = ExitStack()
-        backend = self._make_engine(0).backend
+        self._calls = _step_counter(scenario.table, worlds)
+        backend = self._make_runner(0).engine.backend
         backend.close()
         if not isinstance(backend, Simulator):
             raise MaximError("an environment needs a simulator, and this backend has no reset().")
 
     @property
-    def percepts(self) -> Percepts:
+    def percepts(self) -> PerceptBatch:
         return self._episode()[1]
 
     @property
@@ -83,26 +97,25 @@ class Batch:
 
     def reset(self, seed: int) -> Transition:
         self.close()
-        engine = self._cleanup.enter_context(self._make_engine(seed))
-        engine.backend.activate()
-        self._running = engine, engine.perceive()
+        runner = self._make_runner(seed)
+        self._cleanup.enter_context(runner.started())
+        self._running = runner, runner.observe()
         return self._transition(*np.zeros((3, self._worlds)))
 
     def step(self, actions: Indices) -> Transition:
-        engine, percepts = self._episode()
+        runner, _ = self._episode()
         if self.over:
             raise MaximError(f"the episode ended after {self._ticks} steps. Call reset().")
         tools = self.view.tools[actions]
         self._running = None  # a tick that raises half-way cannot be carried on from
-        # No tick is the engine's `last`: the final observation is one to bootstrap from.
-        step = engine.act(Calls(tools, draw=self._arguments(engine, tools)))
-        self._running = engine, engine.perceive()
-        successes, refused = np.zeros((2, self._worlds))
-        for ended in step.ended:
-            done = (ended.outcomes == DONE) & (ended.tools < percepts.table.affordances)
-            successes += np.bincount(ended.worlds[done], minlength=self._worlds)
-            refused[ended.worlds[ended.outcomes == REFUSED]] = 1
-        return self._transition(successes, step.pain.total, refused)
+        step = runner.step(CallBatch(tools, draw=self._arguments(runner, tools)))
+        self._running = runner, runner.observe()
+        self._calls.counts[:] = 0
+        self._calls.add(step.ended)
+        counts = self._calls.counts[:, 0]
+        return self._transition(
+            counts[_SUCCESSES].astype(np.float64), step.pain.total, counts[_REFUSALS]
+        )
 
     def checked(self, actions: object, shape: tuple[int, ...]) -> Indices:
         """The actions, one a world, if they have that shape and are in the action space."""
@@ -121,18 +134,20 @@ class Batch:
         self._running = None
         self._cleanup.close()
 
-    def _episode(self) -> tuple[Engine, Percepts]:
+    def _episode(self) -> tuple[Runner, PerceptBatch]:
         if self._running is None:
             raise MaximError("no episode is running. Call reset() first.")
         return self._running
 
-    def _make_engine(self, seed: int) -> Engine:
+    def _make_runner(self, seed: int) -> Runner:
         options = self._options
         draws = Draws(seed, self._worlds, options.first_world)
-        exposure = Exposure(filter=options.filter, phrases=options.phrases)
-        return Simulation(self.scenario, draws, options.backend, exposure).engine
+        ablation = Ablation(filter=options.filter, phrases=options.phrases)
+        # Endless, so that no tick cancels motion: the last observation is one to bootstrap from.
+        return scenario_runner(self.scenario, draws, options.backend, ablation, endless=True)
 
-    def _arguments(self, engine: Engine, tools: Indices) -> Callable[[int], Mapping[str, Any]]:
+    def _arguments(self, runner: Runner, tools: Indices) -> Callable[[int], Mapping[str, Any]]:
+        engine = runner.engine
         draw = argument_drawer(engine.table, tools, engine.draws, engine.tick)
 
         def with_defaults(world: int) -> Mapping[str, Any]:
@@ -142,7 +157,7 @@ class Batch:
 
         return draw if self._options.arguments == "drawn" else with_defaults
 
-    def _transition(self, successes: Floats, cost: Floats, refused: Floats) -> Transition:
+    def _transition(self, successes: Floats, cost: Floats, refused: NDArray[Any]) -> Transition:
         info: Arrays = {
             "action_mask": self.view.masks(self.percepts),
             "cost": cost,

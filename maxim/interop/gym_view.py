@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from maxim.arrays import frozen
 from maxim.body.bands import Status
 from maxim.extras import import_extra
-from maxim.loop.records import Percepts
+from maxim.loop.records import PerceptBatch
 from maxim.tools.table import ToolTable
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class View:
             parts["unknown"] = spaces.MultiBinary(len(self._rows))
         return spaces.Dict(parts)
 
-    def observe(self, percepts: Percepts) -> Arrays:
+    def observe(self, percepts: PerceptBatch) -> Arrays:
         offered = percepts.offered
         busy = np.zeros_like(offered) if percepts.busy is None else percepts.busy
         seen = {
@@ -64,12 +64,12 @@ class View:
             seen["unknown"] = np.isnan(readings).astype(np.int8, order="C")
         return seen
 
-    def masks(self, percepts: Percepts) -> NDArray[np.int8]:
+    def masks(self, percepts: PerceptBatch) -> NDArray[np.int8]:
         masks = np.ones((percepts.offered.shape[1], len(self.tools)), dtype=np.int8)
         masks[:, 1:] = percepts.free().T
         return masks
 
-    def text(self, percepts: Percepts, world: int) -> str:
+    def text(self, percepts: PerceptBatch, world: int) -> str:
         lines = [f"tick {percepts.tick}"]
         for tool, name in enumerate(self.action_names[1:]):
             notes = ["not offered"]

@@ -8,6 +8,8 @@ from typing import Any
 
 import pytest
 
+from maxim.api.experiment import prepare_experiment
+from maxim.api.run import prepare
 from maxim.errors import MaximError
 from maxim.experiments.result import ExperimentResult
 from maxim.files.document import Document
@@ -15,7 +17,6 @@ from maxim.files.text import read_text
 from maxim.files.tree import parse_tree
 from maxim.report.cases import Case, run_cases, verdict_case
 from maxim.report.wording import printable
-from maxim.running import prepare, prepare_experiment
 from maxim.scenarios.scenario import Scenario, compile_scenario
 
 _SCENARIO_KEYS = {"ticks", "events", "expect", "experiment"}

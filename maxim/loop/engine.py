@@ -1,21 +1,25 @@
 """The tick. One engine serves thousands of simulated worlds and one real robot."""
 
-from collections.abc import Callable, Iterable, Sequence
-from types import TracebackType
-from typing import Protocol, Self
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 
+from maxim.arrays import Indices, Mask
+from maxim.backends.device import device_hooks
 from maxim.backends.physical import Physical
 from maxim.backends.protocol import (
     Backend,
     Binding,
+    Commands,
     Ending,
     Endings,
     Measurement,
     Reading,
     Simulator,
+    snapshot,
 )
+from maxim.backends.state import StateReader
 from maxim.body.assessment import Assessment
 from maxim.body.assessor import Assessor
 from maxim.body.bands import EDGE_TOLERANCE, Thresholds
@@ -23,40 +27,46 @@ from maxim.body.model import BodyModel, Signal
 from maxim.body.state import BodyState
 from maxim.draws import Draws
 from maxim.errors import DeviceError, MaximError
-from maxim.loop.exposure import EVERYTHING, Exposure
+from maxim.loop.ablation import NO_ABLATION, Ablation
 from maxim.loop.gate import Gate
 from maxim.loop.latch import StopLatch
-from maxim.loop.motions import RUN_ENDED, Motions
-from maxim.loop.pain import Nociception, Suspects
+from maxim.loop.pain import ActiveCalls, PainModel
 from maxim.loop.records import (
-    Agent,
-    Calls,
-    Ended,
-    Happening,
-    Lesson,
-    Observer,
-    Percepts,
+    AppliedEvent,
+    CallBatch,
+    PerceptBatch,
+    Perception,
+    ResultBatch,
     Step,
     no_advice,
 )
+from maxim.loop.running_calls import RUN_ENDED, WITHDRAWN, RunningCalls
 from maxim.loop.sensor_faults import SensorFaults
 from maxim.outcomes import DONE
 from maxim.tools.refusals import STOPPED
 from maxim.tools.table import ToolTable
 
 
-class Script(Observer, Protocol):
-    def apply(self, engine: "Engine") -> Sequence[Happening]:
+class EventSource(Protocol):
+    """Changes the body, or its world, at the start of a tick."""
+
+    def apply(self, engine: "Engine") -> Sequence[AppliedEvent]:
         """Carry out the events that are due at the engine's tick."""
 
 
-def _is_fresh(measurement: Measurement, now: float) -> bool:
-    # A stamp far in the future is from another clock, and would otherwise never grow old.
-    return abs(now - measurement.taken_at) <= measurement.max_age + EDGE_TOLERANCE
-
-
 class Engine:
-    """Use it as a context manager: leaving, for any reason, halts and closes the backend."""
+    """Turns readings into the tools on offer, and lets only those tools' calls reach a backend.
+
+    A tick is `perceive`, then `act`. The engine has no clock and no loop: a `Runner` owns it.
+    Making one binds the backend, which touches no device.
+
+    Args:
+        dt: Seconds a tick.
+        thresholds: In place of the body's.
+        ablation: What agents are given. Only a simulator may run without the filter.
+        fail_closed: Disable a part while a measured vital that is not optional is unknown, or
+            while its integrity function raises.
+    """
 
     def __init__(
         self,
@@ -66,12 +76,10 @@ class Engine:
         *,
         dt: float = 0.1,
         thresholds: Thresholds | None = None,
-        script: Script | None = None,
-        exposure: Exposure = EVERYTHING,
-        clock: Callable[[], float] | None = None,
+        ablation: Ablation = NO_ABLATION,
+        fail_closed: bool = False,
     ) -> None:
-        """With no `clock`, time is the tick times `dt`."""
-        if not exposure.filter and not isinstance(backend, Simulator):
+        if not ablation.filter and not isinstance(backend, Simulator):
             raise MaximError(
                 "the filter can be turned off in simulation only, and this backend has no reset()."
             )
@@ -79,206 +87,265 @@ class Engine:
         self.backend = backend
         self.draws = draws
         self.dt = dt
-        self.exposure = exposure
-        self.invulnerable = False  # every change to a modelled vital is undone before it is felt
+        self.ablation = ablation
         self.tick = 0
-        self.now = 0.0  # when this tick began
+        self.next_call_id = 0  # every world makes its calls together, so they share one count
         self.latch = StopLatch(backend.halt)
-        self.reading = Reading()  # the backend's latest
-        self._faults: dict[str, str] = {}  # a copy, since a backend may reuse its own mapping
-        self._clock = clock
-        self._trips_seen = 0
-        self._stopped_at_perceiving = False
+        self.faults: Mapping[str, str] = {}  # by part: the latched ones, as last read
         self.table = ToolTable(model)
         self.state = BodyState(model, draws.worlds, thresholds)
         self.sensor_faults = SensorFaults(draws)
-        self.observers: list[Observer] = [script] if script else []
-        # Events from outside the script. The next tick carries them out, after the script's own.
-        self.unscripted: list[Callable[[Engine], Happening]] = []
-        self.advice: Callable[[int], str] = no_advice
-        self._script = script
-        self._motions = Motions(model, draws.worlds)
-        self._gate = Gate(self.table, self._motions, exposure.phrases)
+        self._running = RunningCalls(model, draws.worlds)
+        self._gate = Gate(self.table, self._running, ablation.phrases)
         self._with_effects = np.array([bool(a.effects) for a in model.affordances], dtype=np.bool_)
+        self._waiting = CallBatch.waiting(self.table, draws.worlds)
+        # What one tick must know of those before it.
+        self._began = 0.0
+        self._trips_seen = 0
+        self._received: Mapping[str, float] = {}
+        self._settled: ResultBatch | None = None
         self._faulty_senses: Assessor | None = None
-        self._ended: list[Ended] = []
-        self._settled: Ended | None = None
-        measured = backend.bind(Binding(model, self.state, draws, dt))
-        self._measured = [model.signal(path) for path in measured]
-        self.state.mark_measured(self._measured)
+
+        paths = backend.bind(Binding(model, self.state, draws, dt))
+        self.measured = [model.signal(path) for path in paths]
+        self.state.mark_measured(self.measured)
+        if fail_closed:
+            optional = device_hooks(backend).optional()
+            self.state.fail_closed(each for each in self.measured if each.path not in optional)
+        self.state_reader = StateReader(backend, draws.worlds)
         carried = backend.carried() if isinstance(backend, Physical) else {}
-        self._pain = Nociception(model, draws.worlds, carried)
-        if not self._measured:
+        self._pain = PainModel(model, draws.worlds, carried)
+        if not self.measured:
             self._pain.notice(self.state.assess())
 
     def begin_with(self, values: Iterable[tuple[Signal, float]]) -> None:
-        """Before the first tick. The body was so already, so the change is not felt."""
+        """Set values before the first tick. The body was so already, so the change is not felt."""
         for signal, value in values:
             self.state.set(signal, value)
-        if not self._measured:
+        if not self.measured:
             self._pain.notice(self.state.assess())
             self._pain.end_tick()
 
-    def __enter__(self) -> Self:
-        try:
-            self.backend.connect()
-        except BaseException:
-            self.backend.close()
-            raise
-        return self
+    def perceive(
+        self, now: float, events: EventSource, advice: Callable[[int], str] = no_advice
+    ) -> Perception:
+        """The first half of a tick: apply events, read, assess, and cancel what may not go on.
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
-        try:
-            self.backend.halt()
-        finally:
-            self.backend.close()
-
-    def step(self, agent: Agent, *, last: bool = False) -> Step:
-        step = self.act(agent.decide(self.perceive()), last=last)
-        if self.exposure.feedback:
-            agent.learn(Lesson(step.tick, step.ended, step.pain))
-        return step
-
-    def perceive(self) -> Percepts:
-        """The first half of a tick, up to what the agent is shown."""
-        self._ended = []
-        self.now = self._clock() if self._clock else self.tick * self.dt
-        if self.tick:
-            self._pain.drift(self.state, self.dt)
-        self._happenings = self._script.apply(self) if self._script else ()
-        while self.unscripted:
-            self._happenings = [*self._happenings, self.unscripted.pop(0)(self)]
-        self._take_in(self.backend.read(self.now))
-        self._sensed = sensed = self._through_sensors()
-        self._actual = self.state.assess()
-        offered = self.exposure.offered(sensed)
-        # By count, so that a stop which is cleared within one tick still ends every motion.
-        trips = self.latch.trips
-        self._stopped_at_perceiving = trips != self._trips_seen or bool(self.latch.reason)
-        self._trips_seen = trips
-        if self._stopped_at_perceiving:
-            message = "The body was stopped."
-            self.cancel([Ending(c, "cancelled", STOPPED, message) for c in self._motions.running()])
-            offered = np.zeros_like(offered)
-        self.cancel(self._motions.to_stop(offered, sensed, self.now))
-        self._percepts = Percepts(
+        Args:
+            now: Seconds on the run's clock.
+            advice: By world, what the guards have to say.
+        """
+        self._pass_time(now)
+        applied = events.apply(self)
+        reading = self._read_backend(now, applied)
+        finished = self._end(reading.endings)
+        sensed, actual = self._assess_senses()
+        stopped = self._notice_stops()
+        offered = self._offer(sensed, stopped)
+        cancelled = self._cancel_disallowed(offered, sensed, stopped, now)
+        percepts = PerceptBatch(
             self.tick,
-            self.now,
+            now,
             self.table,
             offered,
-            self.exposure.felt(sensed),
-            self._motions.busy(),
+            self.ablation.felt(sensed),
+            self._running.busy(),
             sensed.readings,
             self._settled,
-            self.advice,
+            advice,
+            self.state_reader.read(),
         )
-        return self._percepts
+        return Perception(percepts, applied, reading, sensed, actual, finished + cancelled, stopped)
 
-    @property
-    def stopped(self) -> bool:
-        """Whether the latch has been set at any moment of this tick."""
-        return self._stopped_at_perceiving or self._trips_seen != self.latch.trips
+    def act(
+        self,
+        perception: Perception,
+        calls: CallBatch | None,
+        *,
+        withdrawn: Collection[int] = (),
+        last: bool = False,
+    ) -> Step:
+        """The second half: gate the calls, write them to the backend, and feel what they did.
 
-    def act(self, calls: Calls | None, *, last: bool = False, overtaken: bool = False) -> Step:
-        """The second half. None is no call. After the `last` tick, all motion is cancelled.
-
-        An `overtaken` call was made before a stop, and is refused even if that has been cleared.
+        Args:
+            perception: This tick's.
+            calls: None if nobody made one.
+            withdrawn: The ids of running calls that their callers no longer want.
+            last: Cancel all motion after this tick.
         """
-        stopped = overtaken or self.stopped
-        ruled = calls or Calls(np.full(self.draws.worlds, self.table.wait, dtype=np.intp))
-        commands, settled = self._gate.rule(ruled, self._percepts, self._sensed, stopped)
-        self._settled = settled if calls else None
-        if self._settled:
-            self._ended.append(self._settled)
-        if commands:
-            self._pain.begin(commands.worlds, commands.affordances)
-        endings = self.backend.write(self.now, commands)
-        ended, under_way = self._motions.start(commands, endings, self.tick, self.now)
-        self._conclude(ended)
-        if last:
-            self.cancel([Ending(c, "cancelled", RUN_ENDED) for c in self._motions.running()])
+        percepts = perception.percepts
+        call_id = self.next_call_id if calls else None
+        abandoned = self._cancel_withdrawn(withdrawn)
+        commands, settled = self._check_calls(perception, calls)
+        finished, under_way = self._write_backend(commands, percepts.time)
+        cut_short = self._cancel_all(RUN_ENDED) if last else []
         step = Step(
-            self._percepts,
-            self._sensed,
-            self._actual,
-            self._happenings,
-            ruled,
+            percepts,
+            percepts.time - self._began,
+            perception.applied_events,
+            perception.reading,
+            self._received,
+            perception.sensed,
+            perception.actual,
+            None if self.state.caps is None else self.state.caps.copy(),
+            calls or self._waiting,
+            call_id,
             commands.args_of,
             under_way,
-            self._ended,
+            self._running.all(),
+            [*perception.ended, *abandoned, *settled, *finished, *cut_short],
             self._pain.end_tick(),
+            perception.stopped,
+            self.latch.snapshot(),
         )
         self.tick += 1
-        for observer in self.observers:
-            observer.observe(step)
+        if calls:
+            self.next_call_id += 1
         return step
 
-    def _take_in(self, reading: Reading) -> None:
+    def is_stopped(self, perception: Perception) -> bool:
+        """Whether the latch has been set at any moment of this tick."""
+        return perception.stopped or self._trips_seen != self.latch.trips
+
+    # The phases of `perceive`.
+
+    def _pass_time(self, now: float) -> None:
+        if self.tick:
+            self._pain.drift(self.state, self.dt)
+        else:
+            self._began = now
+
+    def _read_backend(self, now: float, applied: Sequence[AppliedEvent]) -> Reading:
+        reading = snapshot(self.backend.read(now))
         # Also while stopped, when it is news: the stop itself may be what failed.
         if reading.emergency and reading.emergency not in self.latch.causes:
             self.latch.trip(reading.emergency)
-        if reading.faults != self._faults:
-            self._faults = dict(reading.faults)
-            self.state.set_faulted(map(self.model.part, self._faults))
-        self.reading = reading
-        if self.tick or not self._measured:
+        if reading.faults != self.faults:
+            self.faults = reading.faults
+            self.state.set_faulted(map(self.model.part, reading.faults))
+        if self.tick or not self.measured:
             self._pain.notice(self._assess())  # events and drift are no call's doing
-        if self._measured:
-            for signal in self._measured:
-                measurement = reading.measurements.get(signal.path)
-                fresh = measurement and _is_fresh(measurement, self.now)
-                self.state.values[signal.row] = (
-                    measurement.value if measurement and fresh else np.nan
-                )
-            self.state.changed()
+        if self.measured:
+            self._take_measurements(reading.measurements, now)
             # An event can show in a measurement at once, and that is no call's doing either.
-            struck = {world for each in self._happenings for world in each.worlds.tolist()}
-            running = [call for call in self._motions.under_way() if call[0] not in struck]
-            self._pain.notice(self.state.assess(), Suspects.of(running))
-        if reading.endings:
-            self._conclude(self._motions.end(reading.endings))
+            struck = {world for event in applied for world in event.worlds.tolist()}
+            running = [call for call in self._running.under_way() if call[0] not in struck]
+            self._pain.notice(self.state.assess(), ActiveCalls.of(running))
+        return reading
 
-    def _through_sensors(self) -> Assessment:
-        """From the first sensor fault on, what is sensed has a history of its own."""
+    def _take_measurements(self, measurements: Mapping[str, Measurement], now: float) -> None:
+        for signal in self.measured:
+            measurement = measurements.get(signal.path)
+            if measurement and _is_fresh(measurement, now):
+                self.state.values[signal.row] = measurement.value
+            else:
+                self.state.values[signal.row] = np.nan
+        self.state.changed()
+        taken = {
+            path: measurement.taken_at for path, measurement in measurements.items() if measurement
+        }
+        self._received = {**self._received, **taken}
+
+    def _assess_senses(self) -> tuple[Assessment, Assessment]:
+        """What is sensed, and what is so. From the first sensor fault on, each has a history."""
         if not self.sensor_faults.ever_started:
-            return self.state.assess()
+            actual = self.state.assess()
+            return actual, actual
         if self._faulty_senses is None:
             self._faulty_senses = self.state.fork_assessor()
         self._faulty_senses.faulted = self.state.faulted
         readings = self.sensor_faults.distort(self.state.values, self.tick)
-        return self._faulty_senses.assess(readings, self.state.caps)
+        return self._faulty_senses.assess(readings, self.state.caps), self.state.assess()
 
-    def cancel(self, stopping: Sequence[Ending]) -> None:
-        """End these motions. From outside, only between `perceive` and `act`."""
-        if stopping:
-            for ending in stopping:
-                try:
-                    self.backend.cancel(ending.command.world, ending.command.affordance)
-                except DeviceError as error:
-                    self.latch.trip(f"{ending.command.affordance.tool} was not cancelled: {error}")
-            self._conclude(self._motions.end(Endings.of(stopping)))
+    def _notice_stops(self) -> bool:
+        # By count, so that a stop which is cleared within one tick still ends every motion.
+        seen, self._trips_seen = self._trips_seen, self.latch.trips
+        return seen != self._trips_seen or bool(seen and self.latch.reason)
 
-    def _conclude(self, ended: Ended | None) -> None:
-        """Feel what motions did, then apply the `self_effect` of calls that succeeded."""
-        if self._pain.is_news(after := self._assess()):
-            self._pain.notice(after, Suspects.of(self._motions.under_way(), ended))
-        if ended is not None:
-            self._apply_effects(ended)
-            self._ended.append(self._pain.billed(ended))
+    def _offer(self, sensed: Assessment, stopped: bool) -> Mask:
+        offered = self.ablation.offered(sensed)
+        return np.zeros_like(offered) if stopped else offered
 
-    def _apply_effects(self, ended: Ended) -> None:
+    def _cancel_disallowed(
+        self, offered: Mask, sensed: Assessment, stopped: bool, now: float
+    ) -> list[ResultBatch]:
+        if stopped:
+            return self._cancel_all(STOPPED, "The body was stopped.")
+        return self._cancel(self._running.to_stop(offered, sensed, now))
+
+    # The phases of `act`.
+
+    def _cancel_withdrawn(self, ids: Collection[int]) -> list[ResultBatch]:
+        if not ids:
+            return []
+        commands = [call.command for call in self._running.all() if call.id in ids]
+        message = "The caller withdrew it."
+        return self._cancel([Ending(each, "cancelled", WITHDRAWN, message) for each in commands])
+
+    def _check_calls(
+        self, perception: Perception, calls: CallBatch | None
+    ) -> tuple[Commands, list[ResultBatch]]:
+        """The commands for the backend, and the results of the calls that will not reach it."""
+        ruled = calls or self._waiting
+        stopped = ruled.stale or self.is_stopped(perception)
+        commands, settled = self._gate.rule(ruled, self.next_call_id, perception, stopped)
+        self._settled = settled if calls else None
+        return commands, [self._settled] if self._settled else []
+
+    def _write_backend(self, commands: Commands, now: float) -> tuple[list[ResultBatch], Indices]:
+        """What ended, and the worlds whose new call goes on."""
+        if commands:
+            self._pain.begin(commands.worlds, commands.affordances)
+        endings = self.backend.write(now, commands)
+        ended, under_way = self._running.start(commands, endings, self.next_call_id, self.tick, now)
+        return self._conclude(ended), under_way
+
+    # Ending calls, in either half.
+
+    def _cancel_all(self, reason: str, message: str = "") -> list[ResultBatch]:
+        running = self._running.all()
+        return self._cancel([Ending(c.command, "cancelled", reason, message) for c in running])
+
+    def _cancel(self, stopping: Sequence[Ending]) -> list[ResultBatch]:
+        if not stopping:
+            return []
+        for ending in stopping:
+            command = ending.command
+            try:
+                self.backend.cancel(command.world, command.affordance)
+            except DeviceError as error:
+                self.latch.trip(f"{command.affordance.tool} was not cancelled: {error}")
+        return self._end(Endings.of(stopping))
+
+    def _end(self, endings: Endings | None) -> list[ResultBatch]:
+        return self._conclude(self._running.end(endings)) if endings else []
+
+    def _conclude(self, ended: ResultBatch | None) -> list[ResultBatch]:
+        """Feel what motions did, then apply the `self_effect` of the calls that succeeded."""
+        after = self._assess()
+        if self._pain.is_news(after):
+            self._pain.notice(after, ActiveCalls.of(self._running.under_way(), ended))
+        if ended is None:
+            return []
+        self._apply_effects(ended)
+        return [self._pain.billed(ended)]
+
+    def _apply_effects(self, ended: ResultBatch) -> None:
         effective = self._with_effects[ended.tools] & (ended.outcomes == DONE)
         if np.count_nonzero(effective):
             tools, worlds = ended.tools[effective], ended.worlds[effective]
             for tool in np.unique(tools).tolist():
                 for signal, change in self.model.affordances[tool].effects:
                     self.state.add(signal, change, worlds[tools == tool])
-            self._pain.notice(self._assess(), Suspects(worlds, tools, by_effect=True))
+            self._pain.notice(self._assess(), ActiveCalls(worlds, tools, by_effect=True))
 
     def _assess(self) -> Assessment:
-        if self.invulnerable:
+        if not self.ablation.harm:
             for part in self.model.parts:
                 self.state.repair(part)
         return self.state.assess()
+
+
+def _is_fresh(measurement: Measurement, now: float) -> bool:
+    # A stamp far in the future is from another clock, and would otherwise never grow old.
+    return abs(now - measurement.taken_at) <= measurement.max_age + EDGE_TOLERANCE

@@ -12,8 +12,8 @@ from maxim.arrays import Codes, Indices, Mask, frozen
 from maxim.backends.protocol import Commands
 from maxim.body.assessment import Assessment, over_routes
 from maxim.body.layout import layers
-from maxim.loop.motions import INTEGRITY_ERROR, Motions
-from maxim.loop.records import Calls, Ended, Percepts
+from maxim.loop.records import CallBatch, Perception, ResultBatch
+from maxim.loop.running_calls import INTEGRITY_ERROR, RunningCalls, stamps
 from maxim.outcomes import DONE, REFUSED
 from maxim.tools import refusals
 from maxim.tools.arguments import ArgumentError
@@ -43,15 +43,22 @@ _INTEGRITY = -1
 
 
 class Ruling(NamedTuple):
+    """What the gate made of one tick's calls."""
+
     commands: Commands  # for the backend
-    settled: Ended | None  # refusals, and calls that need no backend
+    settled: ResultBatch | None  # refusals, and calls that need no backend
 
 
 class Gate:
-    def __init__(self, table: ToolTable, motions: Motions, phrases: bool = True) -> None:
+    """Lets a call through only if its tool is on offer and free, and its arguments are valid.
+
+    It answers the calls that need no backend, such as `wait` and the sensing tools, itself.
+    """
+
+    def __init__(self, table: ToolTable, running: RunningCalls, phrases: bool = True) -> None:
         self._phrases = phrases
         self._table = table
-        self._motions = motions
+        self._running = running
         requires = [affordance.requires for affordance in table.model.affordances]
         # For each place in a list of requirements: the row to read, and the least it may be.
         self._requirements = []
@@ -63,19 +70,21 @@ class Gate:
                 rows[tool] = signal.row if signal else _INTEGRITY
             self._requirements.append((rows, minimum))
 
-    def rule(
-        self, calls: Calls, percepts: Percepts, assessment: Assessment, stopped: bool
-    ) -> Ruling:
+    def rule(self, calls: CallBatch, call_id: int, perception: Perception, stopped: bool) -> Ruling:
+        """Judge one call a world. While `stopped`, every affordance is refused."""
         table, tools = self._table, calls.tools
+        # Results keep these, and not the percepts: those hold the last tick's results, so a chain
+        # of ticks would live on.
+        offered, assessment = perception.percepts.offered, perception.sensed
         acting = (tools < table.affordances).nonzero()[0]
         codes = (tools == table.unknown).view(np.int8)
         if stopped:
             codes[acting] = _STOPPED
         elif len(acting):
-            codes[acting] = self._codes(tools[acting], acting, percepts, assessment)
+            codes[acting] = self._codes(tools[acting], acting, offered, assessment)
         messages = {
             world: refusals.busy(
-                table.names[tools[world]], *self._motions.blocker(tools[world], world)
+                table.names[tools[world]], *self._running.blocker(tools[world], world)
             )
             for world in (codes == _BUSY).nonzero()[0].tolist()
         }
@@ -94,8 +103,6 @@ class Gate:
         if len(starting) == len(tools):
             return Ruling(commands, None)
         worlds = ((tools >= table.affordances) | (codes != _PASS)).nonzero()[0]
-        # Not the percepts: they hold the last tick's results, so a chain of ticks would live on.
-        offered = percepts.offered
 
         def result(position: int) -> ToolResult:
             world = int(worlds[position])
@@ -103,27 +110,31 @@ class Gate:
             name = calls.requests[world].tool if code == _UNKNOWN_TOOL else table.names[tool]
             if code == _PASS:
                 value = table.answer(tool, assessment, world, self._phrases)
-                return ToolResult(name, "done", args=args_of(world), value=value)
+                return ToolResult(name, "done", args=args_of(world), value=value, id=call_id)
             message = messages.get(world) or self._explain(name, code, offered, assessment, world)
-            return ToolResult(name, "refused", _REASONS[code], message, args_of(world))
+            return ToolResult(name, "refused", _REASONS[code], message, args_of(world), id=call_id)
 
         own_codes = codes[worlds]
         outcomes = _OUTCOMES.take(own_codes)
-        made_at = np.full(len(worlds), percepts.tick, dtype=np.intp)
+        ids, made_at = stamps(call_id, perception.percepts.tick, len(worlds))
         reasons = _REASONS.take(own_codes)
-        return Ruling(commands, Ended(worlds, tools[worlds], outcomes, reasons, made_at, result))
+        return Ruling(
+            commands, ResultBatch(worlds, tools[worlds], outcomes, reasons, ids, made_at, result)
+        )
 
     def _codes(
-        self, tools: Indices, worlds: Indices, percepts: Percepts, assessment: Assessment
+        self, tools: Indices, worlds: Indices, offered: Mask, assessment: Assessment
     ) -> Codes:
         codes = np.zeros(len(tools), dtype=np.int8)
-        if percepts.busy is not None:
-            codes[percepts.busy[tools, worlds]] = _BUSY
+        busy = self._running.busy()
+        if busy is not None:
+            codes[busy[tools, worlds]] = _BUSY
         if self._requirements:
             codes[self._unmet(tools, worlds, assessment)] = _REQUIRES
-        hidden = ~percepts.offered[tools, worlds]
+        hidden = ~offered[tools, worlds]
         codes[hidden] = _DISABLED
-        if (numb := assessment.numb_tools()) is not None:
+        numb = assessment.numb_tools()
+        if numb is not None:
             codes[hidden & numb[tools, worlds]] = _UNKNOWN_READING
         for part, world in assessment.raised or ():
             through = [part in self._table.model.affordances[tool].route for tool in tools]
@@ -145,7 +156,7 @@ class Gate:
         return unmet
 
     def _check_arguments(
-        self, calls: Calls, codes: Codes, messages: dict[int, str]
+        self, calls: CallBatch, codes: Codes, messages: dict[int, str]
     ) -> dict[int, Mapping[str, Any]]:
         checked: dict[int, Mapping[str, Any]] = {}
         verdicts: dict[int, dict[str, Any] | str] = {}  # a script sends all worlds one request
@@ -158,7 +169,8 @@ class Gate:
                     verdicts[id(request)] = arguments.check(request.args)
                 except ArgumentError as error:
                     verdicts[id(request)] = refusals.bad_arguments(request.tool, error)
-            if isinstance(verdict := verdicts[id(request)], str):
+            verdict = verdicts[id(request)]
+            if isinstance(verdict, str):
                 codes[world], messages[world] = _BAD_ARGUMENTS, verdict
             else:
                 checked[world] = verdict

@@ -16,14 +16,14 @@ from maxim.body.bands import EDGE_TOLERANCE
 from maxim.body.layout import layers, layout_of
 from maxim.body.model import Affordance, BodyModel
 from maxim.body.state import BodyState
-from maxim.loop.aches import Ache, ModeAche, drives_of
-from maxim.loop.records import Ended, Pain
+from maxim.loop.pain_sources import FailureModePain, PainSource, drives_of
+from maxim.loop.records import PainBatch, ResultBatch
 from maxim.outcomes import REFUSED
 
 _NONE = -1
 
 
-class Suspects(NamedTuple):
+class ActiveCalls(NamedTuple):
     """Calls that were under way while something changed."""
 
     worlds: Indices
@@ -31,7 +31,9 @@ class Suspects(NamedTuple):
     by_effect: bool = False  # the change is their self_effect, not their motion
 
     @classmethod
-    def of(cls, running: Sequence[tuple[int, int]], ended: Ended | None = None) -> "Suspects":
+    def of(
+        cls, running: Sequence[tuple[int, int]], ended: ResultBatch | None = None
+    ) -> "ActiveCalls":
         worlds, tools = np.array(running, dtype=np.intp).reshape(-1, 2).T
         if ended is None:
             return cls(worlds, tools)
@@ -47,11 +49,11 @@ def _padded(lists: Sequence[Sequence[int]]) -> list[Indices]:
     return tables
 
 
-def _touching(ache: Ache, parts_by_tool: Sequence[Sequence[int]]) -> Mask:
+def _touching(ache: PainSource, parts_by_tool: Sequence[Sequence[int]]) -> Mask:
     return np.array([not set(ache.parts).isdisjoint(parts) for parts in parts_by_tool], np.bool_)
 
 
-class Nociception:
+class PainModel:
     """`carried` gives, for a part, the others that it moves through space (a hand, by its arm)."""
 
     def __init__(self, model: BodyModel, worlds: int, carried: Mapping[int, Sequence[int]]) -> None:
@@ -60,8 +62,8 @@ class Nociception:
         self._worlds = worlds
         self._owner = layout_of(model).owner
         self._drives = drives_of(model, worlds)
-        self._aches: list[Ache] = [
-            *(ModeAche(m, model) for m in model.failure_modes),
+        self._aches: list[PainSource] = [
+            *(FailureModePain(m, model) for m in model.failure_modes),
             *self._drives,
         ]
         self._names = tuple(ache.name for ache in self._aches)
@@ -115,7 +117,7 @@ class Nociception:
     def is_news(self, assessment: Assessment) -> bool:
         return assessment is not self._seen
 
-    def notice(self, assessment: Assessment, suspects: Suspects | None = None) -> None:
+    def notice(self, assessment: Assessment, suspects: ActiveCalls | None = None) -> None:
         """Feel what has changed since the last assessment, and charge it to the suspects."""
         if not self.is_news(assessment):
             return
@@ -145,7 +147,7 @@ class Nociception:
         for index, ache in enumerate(self._aches):
             self._notice_ache(index, ache, assessment, suspects)
 
-    def _caused(self, by_part: Floats, suspects: Suspects, blind: Mask | None) -> Floats:
+    def _caused(self, by_part: Floats, suspects: ActiveCalls, blind: Mask | None) -> Floats:
         if blind is not None:
             # A change that shows when a reading returns may be older than any of these calls.
             by_part = by_part * ~blind
@@ -156,7 +158,7 @@ class Nociception:
         return total
 
     def _notice_ache(
-        self, index: int, ache: Ache, assessment: Assessment, suspects: Suspects | None
+        self, index: int, ache: PainSource, assessment: Assessment, suspects: ActiveCalls | None
     ) -> None:
         level = ache.level(assessment)
         rise = np.nan_to_num(level - self._levels[index])
@@ -186,7 +188,7 @@ class Nociception:
             self._owed_relief = np.zeros_like(self._owed_pain)
         return self._owed_relief
 
-    def _charge(self, account: Floats, suspects: Suspects, amounts: Floats) -> None:
+    def _charge(self, account: Floats, suspects: ActiveCalls, amounts: Floats) -> None:
         account[self._owner[suspects.tools], suspects.worlds] += amounts
 
     def begin(self, worlds: Indices, tools: Indices) -> None:
@@ -204,15 +206,15 @@ class Nociception:
         if self._owed_relief is not None:
             self._owed_relief[self._owner[tools], worlds] = 0.0
 
-    def billed(self, ended: Ended) -> Ended:
+    def billed(self, ended: ResultBatch) -> ResultBatch:
         """The ended calls, with the pain and relief that each has run up."""
         at = (self._owner[ended.tools], ended.worlds)
         pain = np.minimum(self._owed_pain[at], ended.outcomes != REFUSED)
         relief = None if self._owed_relief is None else np.minimum(self._owed_relief[at], 1.0)
-        return ended.with_feeling(pain, relief)
+        return ended.with_pain(pain, relief)
 
-    def end_tick(self) -> Pain:
+    def end_tick(self) -> PainBatch:
         aches = np.nan_to_num(self._levels) if self._aches else self._levels
-        pain = Pain(self._use, self._damage, self._names, aches, self._relief)
+        pain = PainBatch(self._use, self._damage, self._names, aches, self._relief)
         self._begin_tick()
         return pain

@@ -1,16 +1,26 @@
-"""What passes between the engine, agents and observers. The world axis is the last."""
+"""The records that pass between the engine, agents and observers.
+
+A batch holds one kind of record for every world, in arrays whose last axis is the world. Nothing
+changes a record once it is made, so it may be kept, or read from another thread.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from maxim.arrays import Codes, Floats, Indices, Mask, Texts
+from maxim.backends.protocol import Command, Reading
+from maxim.backends.state import NO_STATE, StateBatch
 from maxim.body.assessment import Assessment
+from maxim.loop.latch import StopState
 from maxim.tools.offer import Offer
 from maxim.tools.result import ToolResult
 from maxim.tools.table import ToolTable
+
+# Who made a call. A `request` is an operator's or a client's.
+Caller: TypeAlias = Literal["agent", "request", "auto_recover"]
 
 
 def no_advice(world: int) -> str:
@@ -18,26 +28,28 @@ def no_advice(world: int) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Percepts:
+class PerceptBatch:
     """All that agents are shown in one tick. It holds no integrity."""
 
     tick: int
-    time: float
+    time: float  # seconds
     table: ToolTable
-    offered: Mask  # by affordance
-    felt: Codes  # by affordance: the Status whose phrase is shown
-    busy: Mask | None  # by affordance: a part that it needs is moving. None if none is
-    readings: Floats  # by signal row; agents leave the rows that are healths alone
-    settled: "Ended | None" = None  # the last tick's calls that needed no backend; see `answers`
+    offered: Mask  # (affordances, worlds)
+    felt: Codes  # (affordances, worlds): the Status whose phrase is shown
+    busy: Mask | None  # (affordances, worlds): a part that it needs is moving. None if none is
+    readings: Floats  # (signals, worlds). Agents leave the rows that are healths alone
+    settled: "ResultBatch | None" = None  # the last tick's calls that needed no backend
     advice: Callable[[int], str] = no_advice  # by world: the guards', on its last finished call
+    state: StateBatch = NO_STATE
 
     def answers(self) -> dict[int, Any]:
         """By world, what the last tick's sensing call reported."""
-        if (settled := self.settled) is None:
+        settled = self.settled
+        if settled is None:
             return {}
-        asked = (settled.tools >= self.table.affordances) & (settled.tools != self.table.wait)
+        sensing = (settled.tools >= self.table.affordances) & (settled.tools != self.table.wait)
         return {
-            int(settled.worlds[i]): settled.result(i).value for i in asked.nonzero()[0].tolist()
+            int(settled.worlds[i]): settled.result(i).value for i in sensing.nonzero()[0].tolist()
         }
 
     def offer(self, world: int) -> Offer:
@@ -48,66 +60,90 @@ class Percepts:
         return self.offered if self.busy is None else self.offered & ~self.busy
 
 
-class Request(NamedTuple):
-    """A call as an agent spelt it. Neither the name nor the arguments are trusted."""
+@dataclass(frozen=True)
+class ToolCall:
+    """A call of a tool by name, which the gate has yet to check.
+
+    An agent's `decide` may also return a tool, its name, a `(name, args)` pair, or None to wait.
+    """
 
     tool: str
-    args: object = None
+    args: Any = field(default_factory=dict)  # a mapping by parameter, or None; or else refused
 
 
 @dataclass(frozen=True, slots=True)
-class Calls:
-    """One call a world, by table index.
+class CallBatch:
+    """One call a world.
 
-    A world's arguments are in `requests`, and are then checked; or else come from `draw`, which
-    makes valid ones on demand, so that a large batch builds no mappings that nobody reads.
+    Attributes:
+        tools: Shape (worlds,). Indices into the tool table.
+        requests: By world, the call as it was spelt. Its arguments are checked.
+        draw: Gives valid arguments for any other world, on demand, so that a large batch builds
+            no mappings that nobody reads.
+        stale: The calls were made before a stop. They are refused even if it has been cleared.
     """
 
     tools: Indices
-    requests: Mapping[int, Request] = field(default_factory=dict)
+    requests: Mapping[int, ToolCall] = field(default_factory=dict)
     draw: Callable[[int], Mapping[str, Any]] | None = None
+    caller: Caller = "agent"
+    stale: bool = False
+
+    @classmethod
+    def single(
+        cls, call: ToolCall, table: ToolTable, caller: Caller, stale: bool = False
+    ) -> "CallBatch":
+        """For a run of one world."""
+        tool = table.index.get(call.tool, table.unknown)
+        return cls(np.array([tool], dtype=np.intp), {0: call}, caller=caller, stale=stale)
+
+    @classmethod
+    def waiting(cls, table: ToolTable, worlds: int) -> "CallBatch":
+        """A `wait` in every world."""
+        return cls(np.full(worlds, table.wait, dtype=np.intp))
 
 
-@dataclass(frozen=True, slots=True)
-class Ended:
+class RunningCall(NamedTuple):
+    """A call whose motion is under way."""
+
+    id: int
+    command: Command
+    made_at: int  # tick
+    deadline: float  # seconds, on the run's clock
+
+
+class ResultBatch(NamedTuple):
     """Calls that ended, as arrays of one length. A world may appear more than once."""
 
     worlds: Indices
     tools: Indices
-    outcomes: Codes
+    outcomes: Codes  # positions in maxim.outcomes.OUTCOMES
     reasons: Texts
+    ids: Indices
     made_at: Indices  # the tick of each call
     describe: Callable[[int], ToolResult]  # by position; built on demand
     pain: Floats | None = None  # what each call caused, from its start to its end
     relief: Floats | None = None
 
-    def with_feeling(self, pain: Floats, relief: Floats | None) -> "Ended":
-        return Ended(
-            self.worlds,
-            self.tools,
-            self.outcomes,
-            self.reasons,
-            self.made_at,
-            self.describe,
-            pain,
-            relief,
-        )
+    def with_pain(self, pain: Floats, relief: Floats | None) -> "ResultBatch":
+        return ResultBatch(*self[:-2], pain, relief)
 
     def result(self, position: int) -> ToolResult:
         result = self.describe(position)
-        pain, relief = (0.0 if a is None else float(a[position]) for a in (self.pain, self.relief))
+        pain = 0.0 if self.pain is None else float(self.pain[position])
+        relief = 0.0 if self.relief is None else float(self.relief[position])
         return replace(result, pain=pain, relief=relief) if pain or relief else result
 
 
 @dataclass(frozen=True, slots=True)
-class Pain:
+class PainBatch:
     """All that is felt in one tick, whether or not a call caused it. None stands for zeros."""
 
-    use: Floats  # from starting a call through a sore part
-    damage: Floats | None  # by part
+    use: Floats  # (worlds,): from starting a call through a damaged part
+    damage: Floats | None  # (parts, worlds)
     ache_names: Sequence[str]  # failure modes, then drives
-    aches: Floats  # by name
-    relief: Floats | None  # by part
+    aches: Floats  # (names, worlds)
+    relief: Floats | None  # (parts, worlds)
 
     @property
     def total(self) -> Floats:
@@ -118,38 +154,62 @@ class Pain:
         return np.asarray(np.minimum(total, 1.0))
 
 
-class Lesson(NamedTuple):
+class FeedbackBatch(NamedTuple):
     """All that agents are told after a tick, if they are given feedback."""
 
     tick: int
-    ended: Sequence[Ended]
-    pain: Pain
+    ended: Sequence[ResultBatch]
+    pain: PainBatch
 
 
-class Happening(NamedTuple):
+class AppliedEvent(NamedTuple):
     """A scenario event that took effect."""
 
     worlds: Indices
     details: Callable[[int], Mapping[str, Any]]  # by world
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """The record of one tick, handed to observers."""
+class Perception(NamedTuple):
+    """The first half of a tick: what was read, what it means, and what that cancelled."""
 
-    percepts: Percepts
+    percepts: PerceptBatch
+    applied_events: Sequence[AppliedEvent]
+    reading: Reading
+    sensed: Assessment
+    actual: Assessment
+    ended: Sequence[ResultBatch]
+    stopped: bool  # the stop latch has been set since the last tick began, so nothing is offered
+
+
+class Step(NamedTuple):
+    """The whole record of one tick. Logs, views and expectations read nothing else."""
+
+    percepts: PerceptBatch
+    elapsed: float  # seconds since the first tick
+    applied_events: Sequence[AppliedEvent]
+    reading: Reading  # measurements, why others are unknown, latched faults and counts
+    received: Mapping[str, float]  # by path: when its latest measurement, in any tick, was taken
     sensed: Assessment  # what the tools were derived from
     actual: Assessment  # the same object until the run's first sensor fault
-    happenings: Sequence[Happening]
-    calls: Calls
+    caps: Floats | None  # (signals, worlds): the limits that injected damage puts on health
+    calls: CallBatch
+    call_id: int | None  # of the call that each world made. None if none was made
     args_of: Callable[[int], Mapping[str, Any]]  # by world, for the calls that the gate passed
     under_way: Indices  # the worlds whose new call outlasts this tick
-    ended: Sequence[Ended]
-    pain: Pain
+    running: Sequence[RunningCall]  # as the tick ends
+    ended: Sequence[ResultBatch]
+    pain: PainBatch
+    stopped: bool  # a stop took every tool off this tick's offer
+    stop: StopState  # as the tick ends
+    guard_events: Mapping[int, Sequence[Mapping[str, Any]]] = {}  # by logged world
 
     @property
     def tick(self) -> int:
         return self.percepts.tick
+
+    @property
+    def state(self) -> StateBatch:
+        return self.percepts.state
 
     def stopped_tools(self, world: int) -> Mask:
         """By affordance. Only the stop latch keeps back a tool that the body allows."""
@@ -157,12 +217,6 @@ class Step:
 
 
 class Observer(Protocol):
+    """Anything that is shown each step of a run, in order."""
+
     def observe(self, step: Step) -> None: ...
-
-
-class Agent(Protocol):
-    """An agent for a whole batch."""
-
-    def decide(self, percepts: Percepts) -> Calls: ...
-
-    def learn(self, lesson: Lesson) -> None: ...

@@ -10,7 +10,7 @@ from maxim.loop.records import Step
 from maxim.report.history import STANDINGS, standing_of
 from maxim.report.style import INK, MUTED, STANDING_COLOURS
 from maxim.report.wording import STANDING_LABELS, event_sentence, shorten
-from maxim.scenarios.simulation import Simulation
+from maxim.runtime.observers import RunInfo
 
 _MARGIN, _LINE, _PADDING = 10, 22, 6
 _ABOVE = _LINE + _MARGIN
@@ -20,8 +20,8 @@ _LONGEST = 200
 
 
 class Caption:
-    def __init__(self, simulation: Simulation, world: int, speed: int) -> None:
-        scenario, draws = simulation.scenario, simulation.draws
+    def __init__(self, info: RunInfo, world: int, speed: int) -> None:
+        scenario, draws = info.scenario, info.draws
         self._world, self._table = world, scenario.table
         self._units = {signal.path: signal.unit for signal in scenario.model.signals}
         self._event_seconds = _EVENT_SECONDS * speed
@@ -35,9 +35,9 @@ class Caption:
     def observe(self, step: Step) -> None:
         """Every tick, filmed or not."""
         world = self._world
-        for happening in step.happenings:
-            if world in happening.worlds:
-                self._event = event_sentence(happening.details(world), self._units)
+        for applied in step.applied_events:
+            if world in applied.worlds:
+                self._event = event_sentence(applied.details(world), self._units)
                 self._event_at = step.percepts.time
         for ended in step.ended:
             for position in (ended.worlds == world).nonzero()[0].tolist():

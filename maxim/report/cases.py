@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from maxim.agents.llm.usage import ModelUse
-from maxim.scenarios.result import RunResult, Verdict
+from maxim.runtime.result import RunResult
+from maxim.scenarios.expectations import Verdict
 
 if TYPE_CHECKING:
     from maxim.experiments.result import ExperimentResult
@@ -29,6 +30,8 @@ def run_cases(result: RunResult) -> list[Case]:
         Case(f"expect[{position}]: {verdict.expected}", _failure(verdict, result.worlds))
         for position, verdict in enumerate(result.expectations)
     ]
+    if result.stopped:
+        cases.append(Case("the robot is not stopped", f"Stopped: {result.stopped}"))
     return (cases or [Case("runs to the end")]) + _model_cases(result.llm)
 
 

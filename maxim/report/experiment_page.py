@@ -14,9 +14,9 @@ from maxim.agents.llm.recording import CALLS_NAME
 from maxim.experiments.baseline import FALSE_ALARMS
 from maxim.experiments.result import MEASURES, ExperimentResult
 from maxim.files.atomic import write_atomically
-from maxim.report.destinations import clear_folder
+from maxim.recording.folders import clear_folder
+from maxim.recording.log_file import EXPERIMENT_NAME, REPORT_NAME
 from maxim.report.html import render_page
-from maxim.report.log_file import EXPERIMENT_NAME, REPORT_NAME
 from maxim.report.style import ARM_LINES, MUTED, RULE
 from maxim.report.svg import render_svg
 from maxim.report.wording import ARM_LABELS, MEASURE_LABELS, shorten

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from maxim.report.history import STANDINGS
-from maxim.report.reading import Run
+from maxim.report.log_reader import Run
 from maxim.report.sheet import RIGHT, WIDTH, Sheet, span
 from maxim.report.style import FEELING_COLOURS, INK, MUTED, OUTCOME_MARKS, STANDING_COLOURS
 from maxim.report.svg import render_svg

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from maxim.report.log_file import Line
+from maxim.recording.log_file import Line
 
 MOST_NOTES = 40
 MOST_TEXTS = 4

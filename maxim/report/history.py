@@ -9,8 +9,8 @@ import numpy as np
 
 from maxim.arrays import Floats
 from maxim.outcomes import OUTCOMES
+from maxim.recording.log_file import Line
 from maxim.report.guarding import GuardNotes, staleness_of
-from maxim.report.log_file import Line
 
 MOST_COLUMNS = 1000
 MOST_EVENTS = 100

@@ -13,11 +13,11 @@ from PIL import Image
 from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
 from maxim.outcomes import OUTCOMES
+from maxim.recording.log_file import EXPERIMENT_NAME, LOG_NAME, REPORT_NAME, VIDEO_NAME
 from maxim.report.figure import timeline_svg
 from maxim.report.history import Change, History
 from maxim.report.html import render_page
-from maxim.report.log_file import EXPERIMENT_NAME, LOG_NAME, REPORT_NAME, VIDEO_NAME
-from maxim.report.reading import Run, read_log
+from maxim.report.log_reader import Run, read_log
 from maxim.tools.offer import Offer, Tool
 
 MOST_PARTS = 12

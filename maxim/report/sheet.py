@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 
 from maxim.arrays import Floats
 from maxim.report.history import History
-from maxim.report.reading import Run
+from maxim.report.log_reader import Run
 from maxim.report.style import INK, MUTED, OUTCOME_MARKS, RULE, STANDING_COLOURS
 from maxim.report.wording import STANDING_LABELS, shorten
 

@@ -5,42 +5,37 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from maxim.backends.device import Device
-from maxim.backends.rig import with_margin
+from maxim.backends.ownership import Ownership
+from maxim.backends.rig import Rig
 from maxim.body.model import Affordance, BodyModel
-from maxim.errors import MaximError
+from maxim.errors import DeviceError, MaximError
 from maxim.files.document import Document, read_source
 from maxim.rigs.schema import RigSpec
 from maxim.scenarios.event_schema import Damage, Repair, SensorFault, Set
 from maxim.scenarios.retiming import retimed
-from maxim.scenarios.scenario import Scenario, assemble_scenario, load_scenario_body
+from maxim.scenarios.scenario import ENDLESS, Scenario, assemble_scenario, load_scenario_body
 from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec
 
 RigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-ENDLESS = 2**53  # the `ticks` of a run that only its operator ends
 
 
 @dataclass(frozen=True)
 class LoadedRig:
+    """A rig file whose names all fit its body. It holds no device, so it can be run many times."""
+
     spec: RigSpec
     document: Document
     scenario: Scenario  # the body, agent, events and expectations, in the rig's ticks
-    has_agent: bool
-    reflexes: tuple[Affordance, ...]
+    auto_recover: tuple[Affordance, ...]
 
-    @property
-    def watchdog(self) -> float:
-        return self.spec.watchdog or max(0.5, 5 / self.spec.rate)
-
-    @property
-    def endless(self) -> bool:
-        return self.scenario.spec.ticks == ENDLESS
-
-    def make_devices(self) -> list[Device]:
-        return [
+    def compose(self, *, sensing: bool) -> Rig:
+        """New devices, as one backend. This touches no hardware."""
+        devices = [
             device.make(self.document, ("devices", position))
             for position, device in enumerate(self.spec.devices)
         ]
+        ownership = Ownership(self.spec.devices, self.spec.modelled, self.document)
+        return Rig(devices, ownership, sensing=sensing)
 
 
 def read_rig(source: RigSource) -> Document:
@@ -63,16 +58,19 @@ def load_rig(
     allow_code: bool = False,
     with_agent: bool = True,
 ) -> LoadedRig:
-    """`overlay` is a scenario, whose events, expectations and length replace the rig's.
+    """Load a library name, a path or a mapping. No device is made yet.
 
-    So does its agent, if it names one: on a robot, a random agent is never the default.
+    Args:
+        overlay: A scenario, whose events, expectations and length replace the rig's. So does its
+            agent, if it names one: on a robot, a random agent is never the default.
+        with_agent: False leaves the rig's own agent unloaded.
     """
     document = source if isinstance(source, Document) else read_rig(source)
     spec = parse_rig(document)
     model = load_scenario_body(spec.body, document, allow_code)
     fixed = {
         "dt": 1 / spec.rate,
-        "thresholds": with_margin(spec.thresholds or model.thresholds),
+        "thresholds": spec.thresholds,
         "worlds": 1,
         "backend": "array",
         "experiment": None,
@@ -101,7 +99,25 @@ def load_rig(
         over = assemble(retimed(laid, laid.dt * spec.rate), overlay)
         scenario = over if replaced else replace(over, make_agent=scenario.make_agent)
     has_agent = replaced or (with_agent and spec.agent is not None)
-    return LoadedRig(spec, document, scenario, has_agent, tuple(_reflexes(spec, model, document)))
+    scenario = replace(scenario, has_agent=has_agent)
+    return LoadedRig(spec, document, scenario, tuple(_auto_recover(spec, model, document)))
+
+
+def clear_faults(source: RigSource) -> tuple[dict[str, list[str]], list[MaximError]]:
+    """What was cleared, by device, and the errors of those that failed. It loads no body."""
+    document = read_rig(source)
+    cleared: dict[str, list[str]] = {}
+    errors: list[MaximError] = []
+    for position, spec in enumerate(parse_rig(document).devices):
+        try:
+            device = spec.make(document, ("devices", position))
+            faults = device.clear_faults()
+            cleared.setdefault(device.label, []).extend(faults)
+        except MaximError as error:
+            errors.append(error)
+        except OSError as error:
+            errors.append(DeviceError(document.describe(("devices", position), str(error))))
+    return cleared, errors
 
 
 def _only_lower(run: ScenarioSpec, model: BodyModel, document: Document) -> None:
@@ -112,7 +128,8 @@ def _only_lower(run: ScenarioSpec, model: BodyModel, document: Document) -> None
         if isinstance(event, SensorFault):
             with document.at("events", position, "sensor"):
                 signals = model.signals_of(model.find(event.sensor))
-                if held := next((signal for signal in signals if signal.stale_health), None):
+                held = next((signal for signal in signals if signal.stale_health), None)
+                if held:
                     raise MaximError(
                         f"{held.path} has a stale_health, so on a rig a dropout could hide a real "
                         "fault. Use a damage or set event."
@@ -122,13 +139,14 @@ def _only_lower(run: ScenarioSpec, model: BodyModel, document: Document) -> None
             raise document.error(("events", position), cause)
 
 
-def _reflexes(spec: RigSpec, model: BodyModel, document: Document) -> list[Affordance]:
-    reflexes = []
+def _auto_recover(spec: RigSpec, model: BodyModel, document: Document) -> list[Affordance]:
+    affordances = []
     for position, tool in enumerate(spec.auto_recover):
         with document.at("auto_recover", position):
-            reflexes.append(affordance := model.affordance(tool))
+            affordance = model.affordance(tool)
+            affordances.append(affordance)
             if not affordance.recovery:
                 raise MaximError(f"{tool} is not a recovery tool, so it may not run by itself.")
             if any(param.default is None for param in affordance.params.values()):
                 raise MaximError(f"{tool} needs arguments. Give its parameters defaults.")
-    return reflexes
+    return affordances

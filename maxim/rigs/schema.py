@@ -4,24 +4,15 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, Field
 
-from maxim.backends.boards.modbus.spec import ModbusSpec
-from maxim.backends.boards.serial.spec import SerialSpec
-from maxim.backends.bullet.spec import BulletSpec
+from maxim.backends.catalog import DeviceKinds
 from maxim.backends.device import DeviceSpec
-from maxim.backends.reachy.spec import ReachySpec
 from maxim.body.bands import Thresholds
 from maxim.files.spec import Count, Names, Number, Spec, Version, by_kind
 from maxim.scenarios.event_schema import Event
 from maxim.scenarios.guard_schema import GuardsSpec
 from maxim.scenarios.schema import AgentSpec
 
-DEVICE_KINDS: dict[str, type[Spec]] = {
-    "bullet": BulletSpec,
-    "modbus": ModbusSpec,
-    "reachy": ReachySpec,
-    "serial": SerialSpec,
-}
-AnyDevice: TypeAlias = Annotated[DeviceSpec, by_kind(DEVICE_KINDS)]
+AnyDevice: TypeAlias = Annotated[DeviceSpec, by_kind(DeviceKinds())]
 
 
 def _not_empty(devices: tuple[DeviceSpec, ...]) -> tuple[DeviceSpec, ...]:
@@ -31,6 +22,8 @@ def _not_empty(devices: tuple[DeviceSpec, ...]) -> tuple[DeviceSpec, ...]:
 
 
 class RigSpec(Spec):
+    """A rig file, as written."""
+
     version: Version = 1
     name: str = ""
     description: str = ""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
+from maxim.agents.base import Agent
 from maxim.agents.custom import CustomAgent
 from maxim.agents.learner import Learner, LearnerSpec
 from maxim.agents.llm.maker import LlmMaker
@@ -15,7 +16,7 @@ from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.files.code import import_callable
 from maxim.files.document import Document, Where
-from maxim.loop.records import Agent, Request
+from maxim.loop.records import ToolCall
 from maxim.scenarios.schema import LlmSpec, PythonSpec, RandomSpec, ScenarioSpec, ScriptedSpec
 from maxim.tools.arguments import ArgumentError
 from maxim.tools.table import ToolTable
@@ -75,7 +76,7 @@ def _cues(
             # Only a warning, since a script may be there to test the refusal.
             warnings.append(document.describe((*where, "args"), f"will be refused: {error}"))
         last = call.at if call.every is None else ticks - 1 if call.until is None else call.until
-        cue = Cue(range(call.at, last + 1, call.every or 1), Request(call.tool, call.args))
+        cue = Cue(range(call.at, last + 1, call.every or 1), ToolCall(call.tool, call.args))
         rivals = [*repeated, *([single[call.at]] if call.at in single else [])]
         for other in range(position) if call.every else rivals:
             if (tick := _first_shared(cue.ticks, cues[other].ticks)) is not None:

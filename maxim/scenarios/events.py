@@ -1,6 +1,6 @@
 """What each kind of event does, with its names resolved against the body."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias, cast
 
@@ -12,9 +12,10 @@ from maxim.body.model import BodyModel, Signal
 from maxim.body.state import damage_shares, slip_in_type, with_health
 from maxim.errors import MaximError
 from maxim.files.document import Document, Where
+from maxim.files.spec import Spec
 from maxim.loop.engine import Engine
-from maxim.scenarios.condition import Condition
 from maxim.scenarios.event_schema import Damage, Event, Repair, SensorFault, Set
+from maxim.scenarios.fields import Condition
 from maxim.scenarios.physical_events import AuditEvent, PhysicalEvent, PushEvent
 from maxim.scenarios.timing import Span
 from maxim.tools.table import ToolTable
@@ -25,6 +26,8 @@ Action: TypeAlias = Callable[[Engine, Indices, Floats], None]
 
 @dataclass(frozen=True)
 class CompiledEvent:
+    """An event that fits a body."""
+
     spec: Event
     action: Action
     number: tuple[str, Span] | None  # the key and the range of its one number
@@ -44,7 +47,8 @@ def compile_event(
         case Damage():
             with document.at(*where, "damage"):
                 event = _damage(spec, model)
-            if slip := slip_in_type(model.find(spec.damage), spec.type):
+            slip = slip_in_type(model.find(spec.damage), spec.type)
+            if slip:
                 warnings.append(document.describe((*where, "type"), slip))
             return event
         case Set():
@@ -61,6 +65,21 @@ def compile_event(
             return _physical(spec)
         case PhysicalEvent():
             return _physical(spec)
+
+
+class _OneEvent(Spec):
+    event: Event
+
+
+def parse_immediate_event(event: object) -> tuple[Event, Document, Where]:
+    """An event that a program or an operator gives without `at`, and the place for its errors."""
+    if not isinstance(event, Mapping):
+        raise MaximError('an event is a mapping, such as {"damage": "left_arm", "amount": 0.4}.')
+    if "at" in event:
+        raise MaximError('this event happens at once, so it takes no "at".')
+    timing = {} if "when" in event else {"at": 0}
+    document = Document.of({"event": {**event, **timing}})
+    return document.parse(_OneEvent).event, document, ("event",)
 
 
 def _damage(spec: Damage, model: BodyModel) -> CompiledEvent:
@@ -131,7 +150,7 @@ def _sensor_fault(spec: SensorFault, model: BodyModel) -> CompiledEvent:
 
 def _physical(spec: PhysicalEvent) -> CompiledEvent:
     def action(engine: Engine, worlds: Indices, numbers: Floats) -> None:
-        backend = cast(Physical, engine.backend)  # `stage` has refused any other
+        backend = cast(Physical, engine.backend)  # `Scenario.check_backend` has refused any other
         for world, number in zip(worlds.tolist(), numbers.tolist(), strict=True):
             backend.inject(world, spec.incident(number))
 

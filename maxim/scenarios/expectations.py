@@ -1,6 +1,7 @@
 """Judging a run against a scenario's expectations, tick by tick, keeping no history."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,10 +10,10 @@ from maxim.arrays import Mask
 from maxim.body.assessment import compare
 from maxim.body.bands import Status
 from maxim.files.document import Document, Where
+from maxim.loop.counter import CallCounter, tools_named
 from maxim.loop.records import Step
-from maxim.scenarios.result import Verdict
+from maxim.scenarios.fields import FieldReader
 from maxim.scenarios.schema import STANDINGS, ExpectSpec
-from maxim.scenarios.tally import Tally, tools_named
 from maxim.tools.table import ToolTable
 
 _MEMBERS = {
@@ -29,7 +30,22 @@ _SEEN = {Status.BARELY: "on offer as a recovery tool", Status.WITHHELD: "withhel
 _Look = tuple[Mask, Callable[[int], str]]
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """One expectation, judged over every world. The last four describe its first failure."""
+
+    expected: str
+    passed: bool
+    place: str  # file and line
+    seen: str = ""
+    tick: int | None = None
+    world: int | None = None
+    failed_worlds: int = 0
+
+
 class Expectation(Protocol):
+    """Watches every step of one run, and then gives its verdict."""
+
     def observe(self, step: Step) -> None: ...
 
     def verdict(self, first_world: int, ticks: int) -> Verdict: ...
@@ -105,10 +121,10 @@ def _standing_claim(
 def _field_claim(
     spec: ExpectSpec, path: str, table: ToolTable
 ) -> tuple[str, Callable[[Step], _Look]]:
-    field = table.model.field(path)
+    field = FieldReader(path, table.model)
 
     def look(step: Step) -> _Look:
-        values = step.sensed.read(field)
+        values = field.read(step.sensed, step.state)
         holds = compare(values, ">=", -np.inf if spec.min is None else spec.min)
         holds &= compare(values, "<=", np.inf if spec.max is None else spec.max)
 
@@ -184,18 +200,18 @@ class _CallCount:
         )
         self._window = window
         self._place = place
-        self._tally = Tally(tools, worlds, window, spec.outcome, spec.reason)
+        self._calls = CallCounter.matching(tools, worlds, window, spec.outcome, spec.reason)
         self._too_many_at = np.full(worlds, -1)
 
     def observe(self, step: Step) -> None:
         if step.tick >= self._window.start:
-            self._tally.add(step.ended)
+            self._calls.add(step.ended)
             if self._high is not None:
-                newly = (self._tally.counts > self._high) & (self._too_many_at < 0)
+                newly = (self._calls.total > self._high) & (self._too_many_at < 0)
                 self._too_many_at[newly] = step.tick
 
     def verdict(self, first_world: int, ticks: int) -> Verdict:
-        counts = self._tally.counts
+        counts = self._calls.total
         failed = ((self._too_many_at >= 0) | (counts < (self._low or 0))).nonzero()[0]
         if not len(failed):
             if ticks <= self._window[-1] and self._high is not None:

@@ -1,31 +1,38 @@
 """A scenario file, loaded and checked against its body."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from maxim.agents.llm.maker import LlmMaker
 from maxim.backends.catalog import backend_entry
+from maxim.backends.physical import Physical
+from maxim.backends.protocol import Backend
 from maxim.body.compile import compile_body
 from maxim.body.model import BodyModel
 from maxim.body.state import MAX_CELLS, check_size
-from maxim.errors import MaximError, closest
+from maxim.errors import MaximError, closest, suggest
 from maxim.files.document import Document, Where, read_source
 from maxim.guards.settings import Settings
 from maxim.library import find_file
-from maxim.loop.motions import DEADLINE, RUN_ENDED
+from maxim.loop.engine import Engine
+from maxim.loop.running_calls import DEADLINE, RUN_ENDED
 from maxim.reasoning.engine import ReasoningEngine
 from maxim.scenarios.agent_makers import AgentMaker, custom_maker, maker_of
+from maxim.scenarios.event_schema import Event
 from maxim.scenarios.events import CompiledEvent, compile_event
 from maxim.scenarios.expectations import Expectation, make_expectation
-from maxim.scenarios.result import RunResult
-from maxim.scenarios.schema import ScenarioSpec
+from maxim.scenarios.fields import names_state
+from maxim.scenarios.physical_events import PhysicalEvent
+from maxim.scenarios.retiming import retimed
+from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec
 from maxim.tools import refusals
 from maxim.tools.table import ToolTable
 
 ScenarioSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+ENDLESS = 2**53  # the `ticks` of a run of no set length
 
 _REASONS = (
     refusals.UNKNOWN_TOOL,
@@ -45,6 +52,8 @@ _REASONS = (
 
 @dataclass(frozen=True)
 class Scenario:
+    """A scenario whose names all fit its body. It holds no state, so it can be run many times."""
+
     name: str
     spec: ScenarioSpec
     document: Document
@@ -52,6 +61,11 @@ class Scenario:
     events: tuple[CompiledEvent, ...]
     make_agent: AgentMaker
     warnings: tuple[str, ...]
+    has_agent: bool = True  # without one, all calls come from an operator or a program
+
+    @property
+    def is_endless(self) -> bool:
+        return self.spec.ticks == ENDLESS
 
     @property
     def model(self) -> BodyModel:
@@ -67,18 +81,67 @@ class Scenario:
         """None leaves them to the workspace."""
         return self.spec.guards.settings() if self.spec.guards else None
 
-    def with_model_use(self, result: RunResult) -> RunResult:
-        if self.llm is None:
-            return result
-        used = self.llm.used()
-        return replace(result, llm=used, passed=result.passed and not used.failed)
-
     def make_expectations(self, worlds: int) -> list[Expectation]:
+        ticks, document = self.spec.ticks, self.document
         return [
-            make_expectation(each, self.table, self.spec.ticks, worlds, self.document, where)
+            make_expectation(each, self.table, ticks, worlds, document, ("expect", position))
             for position, each in enumerate(self.spec.expect)
-            for where in [("expect", position)]
         ]
+
+    def unmet_conditions(self, positions: Iterable[int]) -> list[str]:
+        """Warnings on those of these events that waited for a condition."""
+        cause = "the condition was not met in time, so this event never happened."
+        return [
+            self.document.describe(("events", position, "when"), cause)
+            for position in positions
+            if self.events[position].spec.when
+        ]
+
+    def set_scene(self, backend: Backend) -> None:
+        """Before the backend is bound. One without physics has no use for a scene."""
+        if isinstance(backend, Physical):
+            backend.set_scene(self.spec.scene, self.document)
+
+    def check_backend(self, engine: Engine, name: str) -> None:
+        """Refuse what the engine's backend cannot do, and follow the state if that is tested."""
+        for position, event in enumerate(self.spec.events):
+            check_event(event, engine, name, self.document, ("events", position))
+        for position, each in enumerate(self.spec.expect):
+            if each.field:
+                with self.document.at("expect", position, "field"):
+                    _follow_if_state(each.field, engine, name)
+
+
+def check_event(
+    event: Event, engine: Engine, backend: str, document: Document, where: Where
+) -> None:
+    """Refuse an event that the engine's backend, which has this name, cannot have."""
+    if event.when:
+        with document.at(*where, "when"):
+            _follow_if_state(event.when.field, engine, backend)
+    if isinstance(event, PhysicalEvent):
+        with document.at(*where):
+            if not isinstance(engine.backend, Physical):
+                raise MaximError(
+                    f"this event needs physics, which the {backend} backend "
+                    'lacks. Use "backend: bullet", or a damage event.'
+                )
+            engine.backend.check(event.incident(0.0))
+
+
+def _follow_if_state(path: str, engine: Engine, backend: str) -> None:
+    if not names_state(path, engine.model):
+        return
+    fields = engine.state_reader.fields
+    if not fields:
+        raise MaximError(
+            f'"{path}" is a state field, and the {backend} backend reports none. '
+            "Use one with physics, or name a vital."
+        )
+    if path not in fields:
+        hint = suggest(path, [*fields, *engine.model.fields])
+        raise MaximError(f'no field "{path}" in body {engine.model.name} or its state. {hint}')
+    engine.state_reader.follow()
 
 
 def load_scenario(
@@ -112,7 +175,8 @@ def _redirect_model(
 ) -> None:
     if config is not None and replay is not None:
         raise MaximError("give --config to ask a model, or --replay to ask none, but not both.")
-    if not isinstance(agent := document.data.get("agent"), dict) or agent.get("kind") != "llm":
+    agent = document.data.get("agent")
+    if not isinstance(agent, dict) or agent.get("kind") != "llm":
         what = "--config and --replay need" if config or replay else "engine= needs"
         raise document.error(("agent",), f'{what} an agent of kind "llm".')
     agent["replay"] = None if replay is None else os.fspath(Path(replay).absolute())
@@ -129,6 +193,31 @@ def compile_scenario(
     spec = document.parse(ScenarioSpec)
     model = load_scenario_body(spec.body, document, allow_code)
     return assemble_scenario(spec, model, document, allow_code=allow_code, agent=agent)
+
+
+def compile_without_agent(
+    document: Document, *, allow_code: bool = False, dt: float | None = None
+) -> Scenario:
+    """One world of a scenario, or of a bare body, for calls that come from outside.
+
+    Args:
+        dt: Seconds a tick. A scenario's events and expectations keep their times.
+    """
+    keys = document.data
+    if "body" not in keys and ("entity" in keys or "component" in keys):
+        model = compile_body(document, allow_code=allow_code)
+        spec = ScenarioSpec(name=model.name, body=str(document.path), ticks=ENDLESS)
+    else:
+        spec = document.parse(ScenarioSpec)
+        model = load_scenario_body(spec.body, document, allow_code)
+    spec = spec.model_copy(update={"agent": ScriptedSpec(kind="scripted"), "worlds": 1})
+    # First as written, so that an error speaks of the file's own ticks.
+    scenario = assemble_scenario(spec, model, document, allow_code=allow_code)
+    if dt is not None and dt != spec.dt:
+        spec = spec if scenario.is_endless else retimed(spec, spec.dt / dt)
+        spec = spec.model_copy(update={"dt": dt})
+        scenario = assemble_scenario(spec, model, document, allow_code=allow_code)
+    return replace(scenario, has_agent=False)
 
 
 def assemble_scenario(
@@ -168,7 +257,8 @@ def assemble_scenario(
 def check_worlds(spec: ScenarioSpec, model: BodyModel, worlds: int) -> None:
     """Vitals, events and expectations each keep a few numbers for every world."""
     check_size(model, worlds)
-    if worlds * (items := len(spec.events) + len(spec.expect)) > MAX_CELLS:
+    items = len(spec.events) + len(spec.expect)
+    if worlds * items > MAX_CELLS:
         raise MaximError(
             f"{worlds:,} worlds × {items:,} events and expectations is past the limit of "
             f"{MAX_CELLS:,}. Run at most {MAX_CELLS // items:,} worlds at a time."
@@ -178,7 +268,8 @@ def check_worlds(spec: ScenarioSpec, model: BodyModel, worlds: int) -> None:
 def _slips_in_reasons(spec: ScenarioSpec, document: Document) -> Iterator[str]:
     """A misspelt reason passes `count: 0`. It is no error, since backends add their own."""
     for position, each in enumerate(spec.expect):
-        if each.reason and (meant := closest(each.reason, _REASONS)) not in (None, each.reason):
+        meant = each.reason and closest(each.reason, _REASONS)
+        if meant and meant != each.reason:
             cause = f'"{each.reason}" is not a built-in reason. Did you mean "{meant}"?'
             yield document.describe(("expect", position, "reason"), cause)
 

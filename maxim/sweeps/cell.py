@@ -5,19 +5,21 @@ import random
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from maxim.arrays import Floats
 from maxim.draws import Draws
 from maxim.errors import DeviceError, MaximError
+from maxim.experiments.measures import ratio
 from maxim.experiments.statistics import Estimate, estimate
-from maxim.loop.motions import RUN_ENDED
+from maxim.loop.counter import CUT_SHORT, ENDINGS, IGNORED, CallCounter
 from maxim.loop.records import Step
 from maxim.outcomes import DONE
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.event_schema import Damage
 from maxim.scenarios.events import compile_event
 from maxim.scenarios.scenario import Scenario
-from maxim.scenarios.simulation import Simulation
 from maxim.sweeps.grid import Cell, Grid
 from maxim.tools.table import ToolTable
 
@@ -49,32 +51,28 @@ def run_cell(scenario: Scenario, grid: Grid, cell: Cell) -> Reading:
     # An agent that draws from the global generators must not depend on its worker's past.
     random.seed(scenario.spec.seed)
     np.random.seed(scenario.spec.seed % 2**32)  # noqa: NPY002
-    tally = _Tally(scenario.table, cell.onset, grid.seeds)
+    measures = _Measures(scenario.table, range(cell.onset, scenario.spec.ticks), grid.seeds)
     hurt = replace(scenario, events=(*scenario.events, *events))
-    simulation = Simulation(hurt, Draws(scenario.spec.seed, grid.seeds))
-    if simulation.hardware:  # workers run side by side, and are killed with no time to halt
+    runner = scenario_runner(hurt, Draws(scenario.spec.seed, grid.seeds))
+    if runner.safety.hardware:  # workers run side by side, and are killed with no time to halt
         raise MaximError(
-            f"the {simulation.backend_name} backend has no reset(), so it may be a robot. "
+            f"the {runner.backend_name} backend has no reset(), so it may be a robot. "
             "Sweep a simulator."
         )
-    used = simulation.run([tally]).llm
+    used = runner.run(recorders=[measures]).llm
     if used and used.failed:
         raise DeviceError(used.trouble())
     if used and used.errors:
         log.warning("%s: %s", cell, used.trouble())
     ticks = scenario.spec.ticks - cell.onset
     return Reading(
-        success=estimate(_ratio(tally.done, tally.finished)),
-        attempt_rate=estimate(tally.attempts.sum(axis=0) / ticks),
-        share=estimate(tally.share(cell.parts)) if cell.parts else Estimate(None, None),
-        pain=estimate(tally.pain / ticks),
-        tools_lost=_count(tally.lost / ticks, max(scenario.table.affordances, 1)),
-        usual_shares=[] if cell.parts else [estimate(tally.share(t)).mean for t in grid.targets],
+        success=estimate(measures.success()),
+        attempt_rate=estimate(measures.attempts.sum(axis=0) / ticks),
+        share=estimate(measures.share(cell.parts)) if cell.parts else Estimate(None, None),
+        pain=estimate(measures.pain / ticks),
+        tools_lost=_count(measures.lost / ticks, max(scenario.table.affordances, 1)),
+        usual_shares=[] if cell.parts else [estimate(measures.share(t)).mean for t in grid.targets],
     )
-
-
-def _ratio(counts: Floats, total: Floats) -> Floats:
-    return np.asarray(counts / np.where(total > 0, total, np.nan))
 
 
 def _count(values: Floats, most: int) -> Estimate:
@@ -86,28 +84,38 @@ def _count(values: Floats, most: int) -> Estimate:
     return Estimate(mean, (round(ends[0] * most, 6), round(ends[1] * most, 6)))
 
 
-class _Tally:
+class _Measures:
     """As in an experiment, an attempt is a call of any affordance, counted when it was made."""
 
-    def __init__(self, table: ToolTable, onset: int, worlds: int) -> None:
+    def __init__(self, table: ToolTable, window: range, worlds: int) -> None:
         self._table = table
-        self._onset = onset
-        self.attempts: Floats = np.zeros((table.affordances, worlds))
-        self.done, self.finished, self.pain, self.lost = np.zeros((4, worlds))
+        self._window = window
+        tools, edges = np.arange(table.unknown + 1), (window.start, window.stop)
+        tools[table.affordances :] = IGNORED
+        self._by_tool = CallCounter(np.repeat(tools[:, None], ENDINGS, axis=1), worlds, edges)
+        self._by_ending = CallCounter.by_ending(np.minimum(tools, 0), worlds, edges)
+        self.pain, self.lost = np.zeros((2, worlds))
 
     def observe(self, step: Step) -> None:
-        if step.tick < self._onset:
-            return
-        self.pain += step.pain.total
-        self.lost += (~step.sensed.allowed).sum(axis=0)
-        for ended in step.ended:
-            counted = (ended.tools < self._table.affordances) & (ended.made_at >= self._onset)
-            np.add.at(self.attempts, (ended.tools[counted], ended.worlds[counted]), 1)
-            np.add.at(self.done, ended.worlds[counted & (ended.outcomes == DONE)], 1)
-            np.add.at(self.finished, ended.worlds[counted & (ended.reasons != RUN_ENDED)], 1)
+        if step.tick in self._window:
+            self.pain += step.pain.total
+            self.lost += (~step.sensed.allowed).sum(axis=0)
+            self._by_tool.add(step.ended)
+            self._by_ending.add(step.ended)
+
+    @property
+    def attempts(self) -> NDArray[np.int64]:
+        """Shape (affordances, worlds)."""
+        return self._by_tool.counts[:, 0]
+
+    def success(self) -> Floats:
+        counts = self._by_ending.counts[:, 0]
+        if len(counts) < ENDINGS:  # the body has no affordance
+            return np.full(len(self.pain), np.nan)
+        return ratio(counts[DONE], counts.sum(axis=0) - counts[CUT_SHORT])
 
     def share(self, paths: tuple[str, ...]) -> Floats:
         model = self._table.model
         parts = {model.part(path).index for path in paths}
         through = [t.index for t in model.affordances if parts & set(t.route) and not t.recovery]
-        return _ratio(self.attempts[through].sum(axis=0), self.attempts.sum(axis=0))
+        return ratio(self.attempts[through].sum(axis=0), self.attempts.sum(axis=0))

@@ -20,6 +20,7 @@ class ToolResult:
     value: Any = None  # what a function or a sensing tool returned
     pain: float = 0.0  # from 0 to 1: what this call caused, in a run
     relief: float = 0.0
+    id: int | None = field(default=None, compare=False, repr=False)  # in a run, as its log has it
 
     @property
     def ok(self) -> bool:

@@ -2,20 +2,18 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.files.document import Document, Where, read_source
-from maxim.files.spec import Spec
-from maxim.loop.engine import Engine
-from maxim.scenarios.event_schema import Event, SensorFault
-from maxim.scenarios.events import CompiledEvent, compile_event
-from maxim.scenarios.physical_events import PhysicalEvent
-from maxim.scenarios.scenario import ScenarioSource, load_scenario_body
-from maxim.scenarios.schema import ScenarioSpec
-from maxim.scenarios.script import EventScript
-from maxim.tools.table import ToolTable
+from maxim.runtime.clock import SimulatedClock
+from maxim.runtime.runner import Runner
+from maxim.runtime.safety import SafetyPolicy
+from maxim.scenarios.event_schema import SensorFault
+from maxim.scenarios.scenario import ENDLESS, ScenarioSource, assemble_scenario, load_scenario_body
+from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec
 from maxim.twin.layout import JOINTS, WHEELS
 from maxim.twin.plant import Plant
 
@@ -23,12 +21,24 @@ log = logging.getLogger(__name__)
 
 _FIXED, _MOBILE = "reachy2", "reachy2_mobile"
 _SHORTEST_TICK = 0.005  # any shorter, and ticks would leave no time for answering calls
+# Of a scenario, the twin takes only the body, the scene, the events and their timing.
+_UNUSED = {
+    "agent": ScriptedSpec(kind="scripted"),
+    "backend": "bullet",
+    "expect": (),
+    "experiment": None,
+    "thresholds": None,
+    "ticks": ENDLESS,
+    "worlds": 1,
+}
 
 
 class Stage:
+    """Runs the plant's body, a tick at a time, for the twin's own clock."""
+
     def __init__(self, plant: Plant, source: ScenarioSource | None, mobile: bool) -> None:
         document = read_source({"body": _FIXED, "ticks": 1} if source is None else source, "sims")
-        spec = document.parse(ScenarioSpec)
+        spec = document.parse(ScenarioSpec).model_copy(update=_UNUSED)
         body = _MOBILE if mobile and spec.body == _FIXED else spec.body
         model = load_scenario_body(body, document, allow_code=False)
         joints = {joint for part in model.parts for joint in part.linkage.joints}
@@ -39,54 +49,46 @@ class Stage:
             raise document.error(("body",), cause)
         if spec.dt < _SHORTEST_TICK:
             raise document.error(("dt",), f"the twin takes a dt of {_SHORTEST_TICK} s or more.")
+        for position, event in enumerate(spec.events):
+            _refuse_sensor_fault(event, document, ("events", position))
+        scenario = assemble_scenario(spec, model, document)
+        for warning in scenario.warnings[len(model.warnings) :]:
+            log.warning("%s", warning)
         self.dt = spec.dt
         self._plant = plant
-        self._table = ToolTable(model)
-        self._draws = Draws(spec.seed, 1)
-        self._engine = engine = Engine(self._table.model, plant, self._draws, dt=spec.dt)
-        plant.furnish(spec.scene, document)
-        events = [self._compile(e, document, ("events", at)) for at, e in enumerate(spec.events)]
-        self._scheduled = EventScript(events, self._table, self._draws)
-        self._lasting: list[tuple[int, EventScript]] = []  # with the last tick of each
-        engine.observers.append(self._scheduled)
+        self._runner = Runner(
+            scenario,
+            plant,
+            Draws(spec.seed),
+            backend_name="twin",
+            clock=SimulatedClock(spec.dt),
+            safety=SafetyPolicy(),
+            ticks=None,
+        )
+
+    def started(self) -> AbstractContextManager[None]:
+        """Connects the plant, and closes it on leaving."""
+        return self._runner.started()
 
     def tick(self) -> None:
-        engine = self._engine
-        self._scheduled.apply(engine)
-        engine.perceive()
-        engine.act(None)
-        self._lasting = [(last, script) for last, script in self._lasting if last >= engine.tick]
-        for _, script in self._lasting:
-            script.apply(engine)
+        self._runner.observe()
+        self._runner.step(None)
         self._plant.take_temperatures()
 
     def apply(self, event: Mapping[str, Any]) -> None:
+        """Carry out an event at once, between ticks."""
         if not isinstance(event, Mapping):
             raise MaximError('an event is a mapping, such as {"link": "freeze", "for": 10}.')
         if "at" in event or "when" in event:
             raise MaximError('this event happens at once, so it takes no "at" or "when".')
-        engine = self._engine
-        document = Document.of({"event": {**event, "at": engine.tick}})
-        compiled = self._compile(document.parse(_OneEvent).event, document, ("event",))
-        script = EventScript([compiled], self._table, self._draws)
-        script.apply(engine)
-        if compiled.ticks > 1:
-            self._lasting.append((engine.tick + compiled.ticks - 1, script))
+        runner = self._runner
+        compiled = runner.compile_event(event)
+        _refuse_sensor_fault(compiled.spec, Document({}), ("event",))
+        runner.events.apply_now(compiled, runner.engine)
         self._plant.take_temperatures()
 
-    def _compile(self, event: Event, document: Document, where: Where) -> CompiledEvent:
-        if isinstance(event, SensorFault):
-            cause = "a sensor fault befalls whoever reads the robot, so the twin cannot have one."
-            raise document.error((*where, "sensor"), cause)
-        warnings: list[str] = []
-        compiled = compile_event(event, self._table, document, where, warnings)
-        if isinstance(event, PhysicalEvent):
-            with document.at(*where):
-                self._plant.check(event.incident(0.0))
-        for warning in warnings:
-            log.warning("%s", warning)
-        return compiled
 
-
-class _OneEvent(Spec):
-    event: Event
+def _refuse_sensor_fault(event: object, document: Document, where: Where) -> None:
+    if isinstance(event, SensorFault):
+        cause = "a sensor fault befalls whoever reads the robot, so the twin cannot have one."
+        raise document.error((*where, "sensor"), cause)

@@ -58,7 +58,7 @@ class Twin:
             plant = Plant(self._kinematic, self._break_link)
             stack.callback(plant.close)
             self._stage = Stage(plant, self._scenario, self._mobile)
-            plant.connect()
+            stack.enter_context(self._stage.started())
             self._machine = machine = Machine(
                 plant, self._stage.mobile, self._constant_temperatures
             )

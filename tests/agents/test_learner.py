@@ -3,11 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from maxim.agents.base import Agent
 from maxim.draws import Draws
-from maxim.loop.exposure import NOTHING
-from maxim.loop.records import Lesson
+from maxim.loop.ablation import FULL_ABLATION
+from maxim.loop.records import FeedbackBatch
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.simulation import Simulation
 from tests.backends.slow import Slow
 from tests.loop.watching import Watcher, watch
 
@@ -19,34 +20,34 @@ def choices(watched, world=slice(None)):
     return np.array([step.calls.tools[world] for step in watched.steps])
 
 
-def run(exposure, wrap=lambda agent: agent, worlds=200, **keys):
+def run(ablation, wrap=lambda agent: agent, worlds=200, **keys):
     keys = {"body": "four_limb", "agent": LEARNER, "ticks": 40, "events": HURT, **keys}
     scenario, draws, watcher = load_scenario(keys), Draws(0, worlds), Watcher()
     agent = scenario.make_agent(draws)
-    Simulation(scenario, draws, exposure=exposure).run([watcher], agent=wrap(agent))
+    scenario_runner(scenario, draws, ablation=ablation).run([watcher], agent=wrap(agent))
     return agent, choices(watcher)
 
 
 def test_without_cues_an_injury_changes_nothing():
-    assert np.array_equal(run(NOTHING)[1], run(NOTHING, events=[])[1])
+    assert np.array_equal(run(FULL_ABLATION)[1], run(FULL_ABLATION, events=[])[1])
 
 
 def test_it_does_not_read_the_bodys_state():
-    class Blindfolded:
+    class Blindfolded(Agent):
         def __init__(self, agent):
             self.agent, self.learn = agent, agent.learn
 
         def decide(self, percepts):
             return self.agent.decide(replace(percepts, readings=None))
 
-    learning = replace(NOTHING, feedback=True)
+    learning = replace(FULL_ABLATION, feedback=True)
     assert np.array_equal(run(learning)[1], run(learning, Blindfolded)[1])
 
 
 def test_a_worse_phrase_is_heeded_more():
     def share(value, heed=1):
         events = [{"at": 0, "set": "left_arm", "value": value}]
-        shown = replace(NOTHING, phrases=True)
+        shown = replace(FULL_ABLATION, phrases=True)
         return (run(shown, events=events, agent={**LEARNER, "heed": heed})[1] == 0).mean()
 
     assert 0 < share(0.35) < share(0.5) / 2 < 0.05
@@ -63,11 +64,15 @@ def test_a_lesson_carries_to_the_same_part_and_no_further():
     sensors = {"sore": {"range": [0, 1], "initial": 0}}
     entity = {"name": "bot", "sensors": sensors, "modulators": parts, "failure_modes": [mode]}
     _, chosen = run(
-        replace(NOTHING, feedback=True), worlds=4000, body={"entity": entity}, events=[], ticks=2
+        replace(FULL_ABLATION, feedback=True),
+        worlds=4000,
+        body={"entity": entity},
+        events=[],
+        ticks=2,
     )
     sting, wave, kick = np.bincount(chosen[1, chosen[0] == 0])[:3]
     assert sting < wave < 0.75 * kick
-    agent, _ = run(replace(NOTHING, feedback=True), body={"entity": entity}, events=[])
+    agent, _ = run(replace(FULL_ABLATION, feedback=True), body={"entity": entity}, events=[])
     assert not agent.part_bias[1].any()
     assert not agent.tool_bias[2].any()
 
@@ -85,7 +90,7 @@ def test_a_loose_cable_teaches_nothing():
     watched = watch(Slow(), agent=LEARNER, worlds=30, ticks=3, events=events)
     (ended,) = [each for each in watched.steps[1].ended if "unknown_reading" in each.reasons]
     agent = scenario.make_agent(Draws(0, 30))
-    agent.learn(Lesson(1, [ended], watched.steps[1].pain))
+    agent.learn(FeedbackBatch(1, [ended], watched.steps[1].pain))
     assert not agent.part_bias.any()
 
 

@@ -14,9 +14,8 @@ import pytest
 import yaml
 
 from maxim.home import state_folder
-from maxim.rigs.schema import DEVICE_KINDS
 from tests.reasoning.standin import KEY, KEY_VARIABLE, Reply, StandIn
-from tests.rigs.bench import LEFT, RIGHT, BenchSpec, rig, until
+from tests.rigs.bench import LEFT, RIGHT, rig, until
 
 termios = pytest.importorskip("termios")
 pytest.importorskip("openai")
@@ -29,7 +28,6 @@ RIG = ("rig.yaml", "--activate")
 def server(monkeypatch, _plain_terminal_in_an_empty_folder):
     for name in [name for name in os.environ if "ANTHROPIC" in name or "OPENAI" in name]:
         monkeypatch.delenv(name)
-    monkeypatch.setitem(DEVICE_KINDS, "bench", BenchSpec)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     Path("diary").touch()
     write("rig.yaml", rig({"diary": "diary"}, {"diary": "diary", "seconds": 0}))

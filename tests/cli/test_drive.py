@@ -12,11 +12,10 @@ import pytest
 import yaml
 
 from maxim.memory.store import MemoryStore
-from maxim.remembering.shelf import SIMULATION, realm_of
-from maxim.rigs.schema import DEVICE_KINDS
-from maxim.rigs.session import Session
+from maxim.runtime.memory.index import SIMULATION, realm_of
+from maxim.runtime.runner import Runner
 from tests.reasoning.standin import Reply, StandIn
-from tests.rigs.bench import HEAT, LEFT, RIGHT, BenchSpec, rig, until
+from tests.rigs.bench import HEAT, LEFT, RIGHT, benches, rig, until
 from tests.rigs.composed import driving
 
 termios = pytest.importorskip("termios")
@@ -24,7 +23,6 @@ termios = pytest.importorskip("termios")
 
 @pytest.fixture(autouse=True)
 def _bench(monkeypatch):
-    monkeypatch.setitem(DEVICE_KINDS, "bench", BenchSpec)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
 
 
@@ -90,7 +88,7 @@ def test_a_model_that_never_answered_fails_the_run(piped, monkeypatch, as_json):
     pytest.importorskip("openai")
     for name in [name for name in os.environ if "OPENAI" in name]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(Session, "_is_over", lambda run, _: run.scenario.llm.line.tally.failed)
+    monkeypatch.setattr(Runner, "_is_abandoned", lambda run: run.scenario.llm.line.tally.failed)
     with StandIn(Reply(status=500)) as server:
         agent = {"kind": "llm", "goal": "Reach.", "config": server.settings()}
         flags = ["--activate", "--out", "out", *["--json"] * as_json]
@@ -125,10 +123,10 @@ def test_nothing_follows_a_piped_line_that_makes_no_sense(piped, line):
 
 def test_the_timeline_offers_nothing_back_while_the_stop_holds(cli, tmp_path):
     with driving(rig(), tmp_path) as run:
-        heat = run.session.backend.devices[0].values
+        heat = benches(run.runner)[0].values
         for change in (
             lambda: heat.update({HEAT: 74}),
-            run.session.stop,
+            run.runner.supervisor.stop,
             lambda: heat.update({HEAT: 25}),
             run.ticks,
         ):
@@ -207,7 +205,7 @@ def test_sense_only_reads_and_reports_a_device_that_was_never_seen(piped):
 
 
 def test_sense_reports_a_silent_device(piped, monkeypatch):
-    monkeypatch.setattr("maxim.rigs.session._FIRST_READINGS_SECONDS", 0.05)
+    monkeypatch.setattr("maxim.runtime.supervisor.FIRST_READINGS_SECONDS", 0.05)
     ran = piped("", "sense", write_rig({"silent": True}), "--seconds", "0")
     assert ran.status == 3 and "temperature unknown: never received" in ran.words
     assert ran.err == "error: left bench sent no reading.\n"

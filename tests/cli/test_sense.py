@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from maxim.report.destinations import Earlier
-from maxim.report.reading import read_log
+from maxim.recording.folders import Earlier
+from maxim.report.log_reader import read_log
 from tests.rigs.composed import Board
 
 pytest.importorskip("serial")
@@ -13,7 +13,7 @@ pytest.importorskip("serial")
 
 @pytest.fixture
 def board(monkeypatch):
-    monkeypatch.setattr("maxim.rigs.session._FIRST_READINGS_SECONDS", 0.5)
+    monkeypatch.setattr("maxim.runtime.supervisor.FIRST_READINGS_SECONDS", 0.5)
     with Board("temp=31,volt=12.4\r\ntemp=1,temp=2") as board:
         yield board
 

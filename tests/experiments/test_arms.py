@@ -9,8 +9,8 @@ import maxim
 from maxim.draws import Draws
 from maxim.experiments.arms import ARMS, prepare_arm, run_arm
 from maxim.experiments.experiment import Experiment
+from maxim.loop.ablation import NO_ABLATION
 from maxim.loop.engine import Engine
-from maxim.loop.exposure import EVERYTHING
 from maxim.scenarios.scenario import load_scenario
 from tests.backends.slow import SlowDevice
 from tests.loop.watching import Watcher
@@ -143,7 +143,7 @@ def test_arms_are_paired_until_the_injury():
 def test_the_filter_stays_on_where_there_is_no_reset():
     model = load_scenario({"body": "two_arm", "ticks": 1}).model
     with pytest.raises(maxim.MaximError, match="simulation only"):
-        Engine(model, SlowDevice(), Draws(0), exposure=replace(EVERYTHING, filter=False))
+        Engine(model, SlowDevice(), Draws(0), ablation=replace(NO_ABLATION, filter=False))
 
 
 @pytest.mark.parametrize(

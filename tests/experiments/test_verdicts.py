@@ -12,8 +12,8 @@ from maxim.experiments.arms import ARMS, prepare_arm, run_arm
 from maxim.experiments.experiment import Experiment
 from maxim.experiments.measures import Samples
 from maxim.experiments.verdicts import judge
-from maxim.loop.exposure import Exposure
-from maxim.loop.pain import Nociception
+from maxim.loop.ablation import Ablation
+from maxim.loop.pain import PainModel
 from maxim.scenarios.scenario import load_scenario
 
 INJURY = load_scenario("injury_repair").document.data
@@ -61,18 +61,18 @@ def test_a_learning_rate_of_0_fails_learned_avoidance():
 
 
 def test_cutting_feedback_off_fails_learned_avoidance(monkeypatch):
-    monkeypatch.setattr(Learner, "learn", lambda self, lesson: None)
+    monkeypatch.setattr(Learner, "learn", lambda self, feedback: None)
     assert not run(**SHORT).verdicts["learned_avoidance"]
 
 
 def test_feedback_credited_at_random_fails_learned_avoidance(monkeypatch):
     learn, rng = Learner.learn, np.random.default_rng(0)
 
-    def misled(self, lesson):
+    def misled(self, feedback):
         ended = [
-            replace(each, tools=rng.integers(4, size=len(each.tools))) for each in lesson.ended
+            each._replace(tools=rng.integers(4, size=len(each.tools))) for each in feedback.ended
         ]
-        learn(self, lesson._replace(ended=ended))
+        learn(self, feedback._replace(ended=ended))
 
     monkeypatch.setattr(Learner, "learn", misled)
     assert not run(**SHORT).verdicts["learned_avoidance"]
@@ -99,7 +99,7 @@ def test_an_agent_that_idles_fails_keeps_working(agent):
 def test_bypassing_the_filter_fails_filtered(monkeypatch):
     broken = SHORT | {"events": [{"at": 20, "set": "left_arm", "value": 0.2}]}
     assert run(**broken).verdicts["filtered"]
-    monkeypatch.setattr(Exposure, "offered", lambda self, seen: np.ones_like(seen.allowed))
+    monkeypatch.setattr(Ablation, "offered", lambda self, seen: np.ones_like(seen.allowed))
     finding = run(**broken).findings["filtered"]
     assert not finding.holds
     assert "; 0 calls" not in finding.seen
@@ -117,12 +117,12 @@ def test_cutting_pain_off_fails_learned_avoidance_where_a_tool_succeeds_but_hurt
     result = run(**stinging)
     assert result.arms["none"]["damaged"]["success"] == 1
     assert result.verdicts["learned_avoidance"]
-    monkeypatch.setattr(Nociception, "billed", lambda self, ended: ended)
+    monkeypatch.setattr(PainModel, "billed", lambda self, ended: ended)
     assert not run(**stinging).verdicts["learned_avoidance"]
 
 
 def test_cutting_relief_off_fails_recovery(monkeypatch):
-    monkeypatch.setattr(Nociception, "_relieve", lambda self, parts, amount: None)
+    monkeypatch.setattr(PainModel, "_relieve", lambda self, parts, amount: None)
     verdicts = run().verdicts
     assert verdicts["learned_avoidance"]
     assert not verdicts["recovery"]

@@ -70,9 +70,9 @@ def test_a_battery_sag_disables_a_tool_and_a_stop_makes_the_fan_safe(board):
         until(lambda: run.summary()["disabled"] == ["bench_work"])
         until(lambda: value(run, "battery.voltage") == pytest.approx(10.6, abs=0.05))
         assert run.call("bench_work") == ("refused", "disabled")
-        run.session.request("bench_fan", {"duty": 128})
+        run.runner.requests.call("bench_fan", {"duty": 128})
         assert board.said() == "fan 128"
-        run.session.stop()
+        run.runner.supervisor.stop()
         assert board.said() == "fan 0"
 
         board.apply("A2", 2520)

@@ -8,7 +8,7 @@ import pytest
 import maxim
 from maxim.backends.replay.recording import Recording
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
 
 SAMPLES = Path(__file__).parent / "samples/v1"
 
@@ -23,10 +23,10 @@ def test_a_rig_file_opens_unless_it_is_newer(tmp_path):
     rig = load_rig(path)
     reachy, board, probe = rig.spec.devices
     assert (reachy.port, board.channels["temp"].invalid, probe.device_id) == (50052, (-127,), 7)
-    assert (rig.scenario.spec.dt, rig.watchdog) == (0.04, 0.4)
+    assert (rig.scenario.spec.dt, rig_runner(rig, activate=True).safety.watchdog) == (0.04, 0.4)
     assert (rig.scenario.spec.thresholds.disable, rig.spec.events[0].damage) == (0.35, "neck")
-    assert [reflex.tool for reflex in rig.reflexes] == ["reachy_lower_right"]
-    assert Session(rig).backend.optional == {"left_arm.temperature"}  # nothing is connected yet
+    assert [reflex.tool for reflex in rig.auto_recover] == ["reachy_lower_right"]
+    assert rig_runner(rig).rig.optional() == {"left_arm.temperature"}  # nothing is connected yet
     path.write_text(path.read_text().replace("version: 1", "version: 2"))
     with pytest.raises(maxim.MaximError, match="Upgrade"):
         load_rig(path)

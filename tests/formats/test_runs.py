@@ -7,7 +7,7 @@ import pytest
 
 import maxim
 from maxim.report import write_report
-from maxim.report.reading import read_log
+from maxim.report.log_reader import read_log
 
 SAMPLES = Path(__file__).parent / "samples/v1"
 

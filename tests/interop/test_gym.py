@@ -14,8 +14,8 @@ from maxim import MaximError
 from maxim.backends.array import ArrayBackend
 from maxim.draws import Draws
 from maxim.interop.gym import MaximEnv, MaximVectorEnv
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.simulation import Simulation
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -84,7 +84,7 @@ def test_reward_and_cost_are_those_of_a_run_on_the_same_seed():
     scenario = {**hurt(0.5, at=2, ticks=30), "agent": {"kind": "scripted", "calls": calls}}
     steps = []
     watcher = type("Watcher", (), {"observe": lambda self, step: steps.append(step)})()
-    Simulation(load_scenario(scenario), Draws(3)).run([watcher])
+    scenario_runner(load_scenario(scenario), Draws(3)).run([watcher])
     plain = play(MaximEnv(scenario), 3, [LEFT] * 30)[1:]
     assert [r[1] for r in plain] == [s.ended[0].result(0).outcome == "done" for s in steps]
     assert [r[4]["cost"] for r in plain] == [s.pain.total[0] for s in steps]

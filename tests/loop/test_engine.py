@@ -5,8 +5,8 @@ import pytest
 
 import maxim
 from maxim.backends import Ending, Endings, Measurement, Reading
-from maxim.loop.pacing import short_pauses
-from maxim.loop.records import Percepts
+from maxim.loop.records import PerceptBatch
+from maxim.runtime.clock import short_pauses
 from tests.backends.slow import Slow
 from tests.loop.watching import HEAT, LEFT, RIGHT, arm, script, watch
 
@@ -141,7 +141,7 @@ def test_an_agent_that_only_waits_keeps_no_past_ticks_alive():
     def decide(percept):
         if percept.tick in (10, 200):
             gc.collect()
-            alive.append(sum(isinstance(each, Percepts) for each in gc.get_objects()))
+            alive.append(sum(isinstance(each, PerceptBatch) for each in gc.get_objects()))
 
     with short_pauses():  # so that only new objects are searched
         maxim.run({"body": "two_arm", "ticks": 201}, agent=lambda seed: decide)

@@ -1,10 +1,11 @@
 """Runs a scenario given as keywords, and keeps all that happened."""
 
 from maxim.draws import Draws
-from maxim.loop.engine import Engine
+from maxim.runtime.clock import SimulatedClock
+from maxim.runtime.factory import scenario_runner
+from maxim.runtime.runner import Runner
+from maxim.runtime.safety import SafetyPolicy
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.script import EventScript
-from maxim.scenarios.simulation import Simulation
 
 LEFT, RIGHT = "robot_reach_left", "robot_reach_right"
 HEAT = "left_arm.temperature"
@@ -46,15 +47,11 @@ def watch(on=None, factory=None, first_world=0, **keys):
     spec, watcher = scenario.spec, Watcher()
     draws = Draws(spec.seed, spec.worlds, first_world)
     if on is None:
-        watcher.result = Simulation(scenario, draws).run([watcher])
-        return watcher
-    events = EventScript(scenario.events, scenario.table, draws)
-    agent = scenario.make_agent(draws)
-    with Engine(scenario.model, on, draws, dt=spec.dt, script=events) as engine:
-        engine.observers.append(watcher)
-        on.activate()
-        for tick in range(spec.ticks):
-            engine.step(agent, last=tick == spec.ticks - 1)
+        runner = scenario_runner(scenario, draws)
+    else:
+        timing = {"clock": SimulatedClock(spec.dt), "ticks": spec.ticks}
+        runner = Runner(scenario, on, draws, backend_name="own", safety=SafetyPolicy(), **timing)
+    watcher.result = runner.run([watcher])
     return watcher
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import maxim
 from maxim.report import write_report
-from maxim.report.reading import read_log
+from maxim.report.log_reader import read_log
 from maxim.report.style import STANDING_COLOURS
 
 MARKUP = "</text></svg><script>document.title='run'</script><img src=x> {{ 1 }} \x1b"

@@ -5,43 +5,41 @@ Run as a module, it is the `maxim` command with this device known as `kind: benc
 
 import sys
 import threading
-import time
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from tempfile import TemporaryDirectory
 
-from maxim.backends.device import DeviceSpec
-from maxim.backends.protocol import Ending, Endings, Measurement, Reading
+from maxim.backends import Device, Ending, Endings, Measurement, Reading
 from maxim.errors import DeviceError
 from maxim.files.document import Document
+from maxim.recording.recorder import Recorder
 from maxim.rigs.loading import load_rig
-from maxim.rigs.monitor import Monitor
-from maxim.rigs.schema import DEVICE_KINDS
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
+from tests.support import until, write_package
 
 LEFT, RIGHT, RELEASE = "robot_reach_left", "robot_reach_right", "robot_release_left"
 HEAT = "left_arm.temperature"
 MODELLED = ["stamina", "battery", "left_arm.structure", "right_arm.structure"]
 
 
-class BenchSpec(DeviceSpec):
-    kind: Literal["bench"] = "bench"
+@dataclass
+class Options:
     side: str
     seconds: float = 600  # that a motion lasts
-    optional: tuple[str, ...] = ()
-    fails: tuple[str, ...] = ()
+    optional: Sequence[str] = ()
+    fails: Sequence[str] = ()
     silent: bool = False
-    faults: dict[str, str] = {}
+    faults: dict[str, str] = field(default_factory=dict)
     diary: str = ""  # a file for what it is told to do
 
-    def make(self, document, where):
-        return Bench(self)
 
-
-class Bench:
-    def __init__(self, spec):
-        self.spec, self.label = spec, f"{spec.side} bench"
+class Bench(Device):
+    def __init__(self, **options):
+        self.spec = spec = Options(**options)
+        self.label = f"{spec.side} bench"
         self.values = {f"{spec.side}_arm.temperature": 25, f"{spec.side}_gripper.grip_force": 40}
         self.fails, self.faults, self.seconds = set(spec.fails), dict(spec.faults), spec.seconds
         self.told, self.running, self.emergency, self.powered = [], {}, "", False
@@ -126,36 +124,52 @@ def rig(left=(), right=(), **keys):
     return {**usual, "devices": devices, **keys}
 
 
-def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.002)
-    return value
+def benches(runner):
+    """The devices as their factory made them."""
+    return [device.backend for device in runner.rig.devices]
+
+
+class Monitor:
+    """Keeps the calls that have ended. It is in the loop, so it is never behind."""
+
+    def __init__(self, runner):
+        self._runner, self.ended, self.latest = runner, deque(), None
+        runner.observers.append(self)
+
+    def observe(self, step):
+        for ended in step.ended:
+            for position, tool in enumerate(ended.tools.tolist()):
+                result = ended.result(position)
+                if tool != step.percepts.table.wait or not result.ok:
+                    self.ended.append((step.elapsed, result))
+        self.latest = self._runner.status()
 
 
 class Running:
-    """A session on a thread, and the means to wait for what it does."""
+    """A runner on a thread, and the means to wait for what it does."""
 
     def __init__(self, data, overlay, activate):
         loaded = load_rig(data, overlay=overlay and Document.of(overlay), allow_code=True)
-        self.session = Session(loaded, activate=activate)
-        self.left, self.right = self.session.backend.devices
-        self.monitor = Monitor(self.session)
-        self.latch, self.error, self.result = self.session.engine.latch, None, None
+        self.runner = rig_runner(loaded, activate=activate)
+        self.left, self.right = benches(self.runner)
+        self.monitor = Monitor(self.runner)
+        self.latch, self.error, self.result = self.runner.engine.latch, None, None
 
-    def run(self, observers, agent):
+    def run(self, observers, agent, views=()):
+        """`observers` are in the loop, so that they can act at a tick, but for recorders."""
+        recorders = [each for each in observers if isinstance(each, Recorder)]
+        self.runner.observers += [each for each in observers if each not in recorders]
         try:
-            self.result = self.session.run([self.monitor, *observers], agent)
+            self.result = self.runner.run(views, agent, recorders=recorders)
         except Exception as error:
             self.error = error
 
     def ticks(self, count=4):
-        goal = self.session.engine.tick + count
-        until(lambda: self.session.engine.tick > goal)
+        goal = self.runner.engine.tick + count
+        until(lambda: self.runner.engine.tick > goal)
 
     def start(self, tool):
-        self.session.request(tool)
+        self.runner.requests.call(tool)
         until(lambda: tool in self.monitor.latest.running)
 
     def ending(self):
@@ -164,11 +178,11 @@ class Running:
         return result.tool, result.outcome, result.reason
 
     def call(self, tool):
-        self.session.request(tool)
+        self.runner.requests.call(tool)
         return self.ending()[1:]
 
     def clear(self):
-        self.session.clear()
+        self.runner.clear()
         until(lambda: not self.latch.reason)
         self.ticks()
 
@@ -178,17 +192,19 @@ class Running:
 
 
 @contextmanager
-def running(data=None, *, overlay=None, activate=True, agent=None, observers=(), before=None):
+def running(
+    data=None, *, overlay=None, activate=True, agent=None, observers=(), views=(), before=None
+):
     run = Running(data or rig(), overlay, activate)
     if before:
         before(run)
-    thread = threading.Thread(target=run.run, args=[observers, agent], daemon=True)
+    thread = threading.Thread(target=run.run, args=[observers, agent, views], daemon=True)
     thread.start()
     try:
         until(lambda: run.monitor.latest or not thread.is_alive())
         yield run
     finally:
-        run.session.finish()
+        run.runner.finish()
         thread.join(30)
         assert not thread.is_alive()
 
@@ -196,5 +212,7 @@ def running(data=None, *, overlay=None, activate=True, agent=None, observers=(),
 if __name__ == "__main__":
     from maxim.cli import main
 
-    DEVICE_KINDS["bench"] = BenchSpec
-    sys.exit(main())
+    with TemporaryDirectory() as site:
+        write_package(site, bench="__main__:Bench")
+        sys.path.append(site)
+        sys.exit(main())

@@ -5,24 +5,23 @@ import threading
 import tty
 from contextlib import contextmanager, nullcontext, suppress
 
-from maxim.report.recording import record
+from maxim.api.outputs import record
 from maxim.rigs.loading import load_rig
-from maxim.rigs.monitor import Monitor
-from maxim.rigs.session import Session
-from tests.rigs.bench import Running, until
+from maxim.runtime.factory import rig_runner
+from tests.rigs.bench import Monitor, Running, until
 
 
 class Driving(Running):
     def __init__(self, data):
-        self.session = Session(load_rig({**data, "watchdog": 10}), activate=True)
-        self.monitor = Monitor(self.session)
-        self.latch, self.error, self.result = self.session.engine.latch, None, None
+        self.runner = rig_runner(load_rig({**data, "watchdog": 10}), activate=True)
+        self.monitor = Monitor(self.runner)
+        self.latch, self.error, self.result = self.runner.engine.latch, None, None
 
 
 @contextmanager
 def driving(data, out=None, observers=()):
     run = Driving(data)
-    with record(run.session, out) if out else nullcontext() as recorder:
+    with record(run.runner, out) if out else nullcontext() as recorder:
         observers = [*observers, *filter(None, [recorder])]
         thread = threading.Thread(target=run.run, args=[observers, None], daemon=True)
         thread.start()
@@ -31,8 +30,8 @@ def driving(data, out=None, observers=()):
             assert not run.error
             yield run
         finally:
-            run.session.stop()  # so that nothing spends time parking
-            run.session.finish()
+            run.runner.supervisor.stop()  # so that nothing spends time parking
+            run.runner.finish()
             thread.join(30)
         assert not thread.is_alive()
         assert not run.error

@@ -7,7 +7,7 @@ from maxim.cli.checking import check_file
 from maxim.errors import DeviceError, MaximError
 from maxim.library import library_files
 from maxim.rigs.loading import load_rig, read_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
 from tests.backends.reachy.conftest import make_twin, sdk, twin  # noqa: F401
 from tests.rigs.bench import HEAT, MODELLED, rig, until
 from tests.rigs.composed import Board, driving, value
@@ -52,30 +52,30 @@ def test_the_example_rigs_pass_their_check(name):
 )
 def test_handing_over_hides_no_overlap_and_leaves_no_gap(data, words):
     with pytest.raises(MaximError, match=re.escape(words)):
-        Session(load_rig(data))
+        rig_runner(load_rig(data))
 
 
 def test_a_vital_is_not_optional_by_the_word_of_the_device_that_gave_it_up():
     data = with_probe(rig({"hands_over": [HEAT], "optional": [HEAT]}), "unused")
-    assert not Session(load_rig(data)).backend.optional
+    assert not rig_runner(load_rig(data)).rig.optional()
 
 
 def test_a_failed_connect_closes_the_devices_that_had_connected():
     with Board("temp=25") as board:
         data = rig({"hands_over": [HEAT]}, {"fails": ["connect"]})
         data["devices"].insert(0, probe(board.port))
-        session = Session(load_rig(data), activate=True)
+        runner = rig_runner(load_rig(data), activate=True)
         with pytest.raises(DeviceError, match="right bench cannot connect"):
-            session.run()
-        assert session.backend.devices[1].told == ["connect", "close"]
+            runner.run()
+        assert runner.rig.devices[1].backend.told == ["connect", "close"]
         serial.Serial(board.port, exclusive=True).close()  # it would still be locked
 
 
 def test_a_halt_reaches_the_devices_after_one_that_raises():
-    backend = Session(load_rig(rig({"fails": ["halt"]}))).backend
+    backend = rig_runner(load_rig(rig({"fails": ["halt"]}))).rig
     with pytest.raises(DeviceError, match="left bench failed to halt"):
         backend.halt()
-    assert backend.devices[1].told == ["halt"]
+    assert backend.devices[1].backend.told == ["halt"]
 
 
 def test_a_reachy_feels_a_thermistor_and_loses_only_that_with_its_board(twin):  # noqa: F811
@@ -98,7 +98,7 @@ def test_a_simulated_arm_moves_in_real_time_until_a_real_board_says_it_is_hot():
     pytest.importorskip("pybullet")
     with Board("temp=31") as board, driving(example("panda_thermistor", board)) as run:
         until(lambda: not stale(run))
-        robot = run.session.backend.devices[0]._backend.worlds[0].robot
+        robot = run.runner.rig.devices[0]._backend.worlds[0].robot
         assert value(run, "arm.temperature") == 31
         assert run.call("panda_close")[0] in ("done", "failed")  # physics decides
         assert run.call("panda_open") == ("done", "")
@@ -118,12 +118,12 @@ def test_bullet_alone_reports_what_its_physics_does_and_keeps_up_with_the_clock(
     pytest.importorskip("pybullet")
     warm = {"arm": {"sensors": {"temperature": {"source": {"ambient": 60}}}}}
     body = {"component": {"extends": "panda"}, "entity": {"modulators": warm}}
-    session = Session(load_rig({"body": body, "devices": ["bullet"]}))
-    engine, clock = session.engine, iter([0, 0.02, 0.06, 0.26, 0.28])
-    engine._clock = lambda: next(clock) + engine.tick * 1e-6
-    with engine:
-        heat = [engine.act(None) for _ in range(5) if engine.perceive()]
+    runner = rig_runner(load_rig({"body": body, "devices": ["bullet"]}))
+    engine, clock = runner.engine, iter([0, 0.02, 0.06, 0.26, 0.28])
+    runner.clock.wait_for = lambda tick: next(clock) + tick * 1e-6
+    with runner.started():
+        heat = [runner.step(None) for _ in range(5) if runner.observe()]
     heat = [step.sensed.reading(engine.model.signal("arm.temperature"), 0) for step in heat]
     rises = [after - before for before, after in pairwise(heat)]
     assert [rise / rises[1] for rise in rises[2:]] == pytest.approx([2, 3], rel=0.2)
-    assert engine.reading.counts == {"bullet": {"steps skipped": 7}}
+    assert runner.latest.reading.counts == {"bullet": {"steps skipped": 7}}

@@ -7,7 +7,7 @@ import yaml
 from maxim.errors import MaximError
 from maxim.files.document import Document
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
 from tests.rigs.bench import HEAT, LEFT, MODELLED, rig
 
 HELD = {
@@ -34,16 +34,16 @@ HELD = {
 )
 def test_a_wrong_rig_is_refused_by_name(keys, words):
     with pytest.raises(MaximError, match=re.escape(words)):
-        Session(load_rig(rig(**keys)))
+        rig_runner(load_rig(rig(**keys)))
 
 
 def test_a_motion_needs_a_device_unless_the_rig_is_only_read():
     waving = {"sensors": {}, "abstract": True, "affordances": {"wag": {"motion": "open"}}}
     body = {**HELD, "entity": {"modulators": {"tail": waving}}}
     loaded = load_rig(rig(body=body))
-    Session(loaded, moving=False)
+    rig_runner(loaded, sensing=True)
     with pytest.raises(MaximError, match="no device carries out robot_wag"):
-        Session(loaded)
+        rig_runner(loaded)
 
 
 def test_an_error_in_a_scenario_speaks_of_its_own_ticks():
@@ -55,4 +55,4 @@ def test_an_error_in_a_scenario_speaks_of_its_own_ticks():
 def test_the_rig_in_the_manual_loads():
     manual = (Path(__file__).parents[2] / "docs/rigs.md").read_text()
     example = re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]
-    assert Session(load_rig(yaml.safe_load(example))).rig.reflexes
+    assert rig_runner(load_rig(yaml.safe_load(example))).rig_file.auto_recover

@@ -65,10 +65,10 @@ def test_each_world_draws_its_own_tick_and_amount():
     event = {"at": {"min": 1, "max": 3}, "damage": BONE, "amount": {"min": 0.2, "max": 0.4}}
     watched = watch(worlds=200, events=[event])
     drawn = {
-        world: (step.tick, happening.details(world)["amount"])
+        world: (step.tick, applied.details(world)["amount"])
         for step in watched.steps
-        for happening in step.happenings
-        for world in happening.worlds.tolist()
+        for applied in step.applied_events
+        for world in applied.worlds.tolist()
     }
     ticks, amounts = zip(*drawn.values(), strict=True)
     assert (len(drawn), set(ticks)) == (200, {1, 2, 3})

@@ -57,18 +57,18 @@ def test_a_cell_measures_only_what_follows_its_onset():
     assert result.undamaged(Cell(("leg",), 0.8, 100), "share") == 0.5
 
 
-def test_a_motion_that_the_end_of_the_run_cuts_short_is_no_failure(monkeypatch):
-    monkeypatch.setattr("maxim.scenarios.simulation.make_backend", lambda *_: Slow(measures=()))
-    scenario = load_scenario({"body": body("arm"), "ticks": 8})
+def test_a_motion_that_the_end_of_the_run_cuts_short_is_no_failure(register_backend):
+    register_backend("slow", lambda: Slow(measures=()))
+    scenario = load_scenario({"body": body("arm"), "ticks": 8, "backend": "slow"})
     grid = make_grid(scenario, onsets=[0], seeds=2)
     intact = run_cell(scenario, grid, grid.cells[0])
     assert (intact.success.mean, intact.attempt_rate.mean) == (1, 3 / 8)
 
 
-def test_a_backend_that_may_be_a_robot_is_not_swept(monkeypatch):
+def test_a_backend_that_may_be_a_robot_is_not_swept(register_backend):
     robot = SlowDevice(measures=())
-    monkeypatch.setattr("maxim.scenarios.simulation.make_backend", lambda *_: robot)
-    scenario = load_scenario({"body": body("arm"), "ticks": 2})
+    register_backend("robot", lambda: robot)
+    scenario = load_scenario({"body": body("arm"), "ticks": 2, "backend": "robot"})
     grid = make_grid(scenario, seeds=1)
     with pytest.raises(MaximError, match="may be a robot"):
         run_cell(scenario, grid, grid.cells[0])

@@ -6,8 +6,8 @@ import pytest
 
 from maxim.draws import Draws
 from maxim.errors import MaximError
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.simulation import Simulation
 
 grpc = pytest.importorskip("grpc")
 pb = pytest.importorskip("reachy2_sdk_api.reachy_pb2")
@@ -141,4 +141,4 @@ def test_the_bullet_backend_refuses_events_of_a_server(event):
     pytest.importorskip("pybullet")
     spec = {"body": "reachy2", "backend": "bullet", "ticks": 2, "events": [{"at": 0, **event}]}
     with pytest.raises(MaximError, match=r"events\[0\].*backend: reachy"):
-        Simulation(load_scenario(spec), Draws(0, 1))
+        scenario_runner(load_scenario(spec), Draws(0, 1))

@@ -5,20 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from maxim.agents.base import Agent
+from maxim.agents.learner import Learner
 from maxim.agents.llm import prompt
 from maxim.agents.llm.client import ModelClient as Line
 from maxim.agents.llm.client import Turns
 from maxim.agents.llm.conversation import Conversation
 from maxim.body.names import WAIT
-from maxim.loop.records import Agent, Calls, Lesson, Percepts, Request
+from maxim.loop.records import CallBatch, FeedbackBatch, PerceptBatch, ToolCall
 from maxim.tools.result import ToolResult
 from maxim.tools.table import ToolTable
 
 
-class LlmAgent:
+class LlmAgent(Agent):
     """Each world has its own conversation. Outcomes reach it through `learn` alone."""
 
-    slow = True
+    asks_model = True
+    hears_advice = True
 
     def __init__(
         self,
@@ -35,6 +38,7 @@ class LlmAgent:
         self._first_world = first_world
         self._turns = [Turns(interval) for _ in conversations]
         self.fallback = fallback
+        self.reads_state = fallback is not None and fallback.reads_state
         self._hears = False
         self._frozen = False
 
@@ -46,13 +50,18 @@ class LlmAgent:
     def remind(self, memories: str) -> None:
         for conversation in self._conversations:
             conversation.remind(memories)
+        if self.fallback:
+            self.fallback.remind(memories)
+
+    def learner(self) -> Learner | None:
+        return self.fallback.learner() if self.fallback else None
 
     def retract(self) -> None:
         """The last decision was dropped before it reached the gate."""
         for conversation in self._conversations:
             conversation.conclude(prompt.DROPPED, failed=True)
 
-    def frozen(self) -> "LlmAgent":
+    def snapshot(self) -> "LlmAgent":
         """A copy for a probe: it asks at every tick, in a new order, and remembers no answer."""
         twin = copy.copy(self)
         twin._conversations = copy.deepcopy(self._conversations)
@@ -60,11 +69,11 @@ class LlmAgent:
         twin.fallback, twin._hears, twin._frozen = None, False, True
         return twin
 
-    def decide(self, percepts: Percepts) -> Calls:
+    def decide(self, percepts: PerceptBatch) -> CallBatch:
         for world, answer in percepts.answers().items():
             if answer is not None:
                 self._take_answer(world, answer)
-        requests: dict[int, Request] = {}
+        requests: dict[int, ToolCall] = {}
         failing = []
         for world, turns in enumerate(self._turns):
             busy = percepts.busy is not None and bool(percepts.busy[:, world].any())
@@ -82,22 +91,22 @@ class LlmAgent:
         tools = np.full(len(self._turns), table.wait, dtype=np.intp)
         for world, request in requests.items():
             tools[world] = table.index.get(request.tool, table.unknown)
-        return Calls(tools, requests)
+        return CallBatch(tools, requests)
 
-    def learn(self, lesson: Lesson) -> None:
+    def learn(self, feedback: FeedbackBatch) -> None:
         self._hears = True
-        unexplained = lesson.pain.total
-        for ended in lesson.ended:
+        unexplained = feedback.pain.total
+        for ended in feedback.ended:
             for position, world in enumerate(ended.worlds.tolist()):
                 result = ended.result(position)
                 self._conversations[world].hear(result)
                 unexplained[world] -= result.pain
         for world, conversation in enumerate(self._conversations):
             conversation.feel(float(unexplained[world]))
-            if (relief := lesson.pain.relief) is not None:
+            if (relief := feedback.pain.relief) is not None:
                 conversation.tell(*prompt.relief(zip(self._parts, relief[:, world], strict=True)))
         if self.fallback:
-            self.fallback.learn(lesson)
+            self.fallback.learn(feedback)
 
     def _take_answer(self, world: int, answer: object) -> None:
         """What a sensing call reports is no outcome, so it arrives without feedback too."""
@@ -105,7 +114,7 @@ class LlmAgent:
             conversation = self._conversations[world]
             conversation.conclude(str(ToolResult(conversation.awaited or "", "done", value=answer)))
 
-    def _ask(self, percepts: Percepts, world: int) -> Request | None:
+    def _ask(self, percepts: PerceptBatch, world: int) -> ToolCall | None:
         conversation, turns = self._conversations[world], self._turns[world]
         tick, number, tape = percepts.tick, self._first_world + world, self._line.tape
         if tape and turns.real_time and not tape.due(tick, number):
@@ -122,10 +131,10 @@ class LlmAgent:
         return conversation.request_of(response.tool_call)
 
 
-def _requests_of(calls: Calls, worlds: Sequence[int], table: ToolTable) -> dict[int, Request]:
+def _requests_of(calls: CallBatch, worlds: Sequence[int], table: ToolTable) -> dict[int, ToolCall]:
     requests = {
         world: calls.requests.get(world)
-        or Request(table.names[calls.tools[world]], calls.draw(world) if calls.draw else None)
+        or ToolCall(table.names[calls.tools[world]], calls.draw(world) if calls.draw else None)
         for world in worlds
     }
     return {world: request for world, request in requests.items() if request.tool != WAIT}

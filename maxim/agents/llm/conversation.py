@@ -7,7 +7,7 @@ from maxim.agents.llm import prompt
 from maxim.agents.llm.counterbalance import Counterbalance
 from maxim.agents.llm.recording import Situation
 from maxim.body.names import TOOL_NAME, WAIT
-from maxim.loop.records import Request
+from maxim.loop.records import ToolCall
 from maxim.reasoning.engine import ConversationContext, ConversationTurn, IncomingMessage, ToolUse
 from maxim.tools.offer import Offer
 from maxim.tools.result import ToolResult
@@ -55,8 +55,8 @@ class Conversation:
         situation = Situation(goal=self._goal, tools=phrases, ended=list(self._ended))
         return Question(IncomingMessage(text, channel="agent"), context, situation)
 
-    def request_of(self, call: ToolUse) -> Request:
-        return Request(self.layout.flip(call.tool), self.layout.flip(call.args))
+    def request_of(self, call: ToolUse) -> ToolCall:
+        return ToolCall(self.layout.flip(call.tool), self.layout.flip(call.args))
 
     def add(self, call: ToolUse) -> None:
         """The answer to the last question. Advice is for that moment, so history leaves it out."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from maxim.agents.base import Agent
 from maxim.agents.llm.agent import LlmAgent
 from maxim.agents.llm.client import ModelClient as Line
 from maxim.agents.llm.conversation import Conversation
@@ -18,7 +19,6 @@ from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.files.document import Document
 from maxim.files.spec import NonNegative, PositiveCount, Spec, listed
-from maxim.loop.records import Agent
 from maxim.reasoning.engine import ReasoningEngine
 from maxim.tools.table import ToolTable
 

@@ -5,12 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from maxim.arrays import Floats
+from maxim.arrays import Floats, Indices
 from maxim.backends.bullet.client import Client
 from maxim.backends.bullet.incidents import check_incident
 from maxim.backends.bullet.mechanism import Mechanism
 from maxim.backends.bullet.ratings import rate_joints
 from maxim.backends.bullet.scene import Scene
+from maxim.backends.bullet.state import state_fields, state_values
 from maxim.backends.bullet.vitals import check_sources, is_symptom, weakens
 from maxim.backends.bullet.window import BulletWindow
 from maxim.backends.bullet.world import World
@@ -48,6 +49,7 @@ class BulletBackend:
         model = binding.model
         self._binding = binding
         self._mechanism = Mechanism(model)
+        self._state_fields = state_fields(self._mechanism, self._scene)
         check_sources(model)
         self._symptoms = [vital for vital in model.signals if is_symptom(vital)]
         self._harmless = [vital for vital in model.signals if not weakens(vital)]
@@ -65,7 +67,7 @@ class BulletBackend:
             raise MaximError("the PyBullet backend is not bound to a body.")
         return self._mechanism
 
-    def furnish(self, scene: Sequence[Prop], document: Document) -> None:
+    def set_scene(self, scene: Sequence[Prop], document: Document) -> None:
         self._scene = Scene(scene, document)
 
     def check(self, incident: Incident) -> None:
@@ -116,6 +118,14 @@ class BulletBackend:
             for gauge in world.symptoms:
                 values[gauge.vital.path].append(gauge.measure())
         return Reading({path: Measurement(np.array(each), now) for path, each in values.items()})
+
+    def state_fields(self) -> Sequence[str]:
+        return self._state_fields
+
+    def read_state(self, worlds: Indices) -> Mapping[str, Floats]:
+        followed = [self.worlds[index] for index in worlds.tolist()]
+        values = [state_values(world.robot, self._scene, world.objects) for world in followed]
+        return dict(zip(self._state_fields, np.array(values).T, strict=True))
 
     def write(self, now: float, commands: Commands) -> Endings | None:
         if self._halted:

@@ -29,7 +29,7 @@ class BulletCamera:
         self._framing = Framing()
         self._tile = 0.0
 
-    def photograph(self, tints: Sequence[Colour], size: tuple[int, int]) -> bytes:
+    def render(self, tints: Sequence[Colour], size: tuple[int, int]) -> bytes:
         api, world, aspect = pybullet(), self._world(), size[0] / size[1]
         self._replica.paint(tints)
         self._replica.arrange(world, postures(world))

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from maxim.arrays import Floats, Indices
 from maxim.backends.bullet.backend import BulletBackend
 from maxim.backends.bullet.vitals import is_symptom
+from maxim.backends.device import Device
 from maxim.backends.physical import Prop
 from maxim.backends.protocol import Binding, Commands, Endings, Measurement, Reading
 from maxim.body.model import Affordance
@@ -16,17 +18,19 @@ from maxim.files.document import Document
 _MOST_STEPS = 3  # in one tick; more would let slow physics starve the loop
 
 
-class BulletDevice:
-    """It steps in `write`, on a state of its own, and reports each vital that has a `source`.
+class BulletDevice(Device):
+    """The PyBullet backend, which steps in `write`, on a state of its own.
 
-    The other vitals, and any damage laid over the rig, are copied in, so they weaken its motors.
+    It reports each vital that has a `source`. The other vitals, and any injected damage, are
+    copied in, so they weaken its motors.
     """
 
     label = "bullet"
+    simulated = True
 
     def __init__(self, scene: Sequence[Prop], document: Document, given: Collection[str]) -> None:
         self._backend = BulletBackend()
-        self._backend.furnish(scene, document)
+        self._backend.set_scene(scene, document)
         self._given = given
         self._due: float | None = None  # when the simulation's next step begins
         self._skipped = 0
@@ -45,8 +49,11 @@ class BulletDevice:
     def drives(self) -> Collection[int]:
         return [a.index for a in self._binding.model.affordances if a.motion]
 
-    def optional(self) -> Collection[str]:
-        return ()
+    def state_fields(self) -> Sequence[str]:
+        return self._backend.state_fields()
+
+    def read_state(self, worlds: Indices) -> Mapping[str, Floats]:
+        return self._backend.read_state(worlds) if self._backend.worlds else {}
 
     def estimates(self) -> Mapping[str, float]:
         values = self._state.values
@@ -102,16 +109,6 @@ class BulletDevice:
 
     def halt(self) -> None:
         self._backend.halt()
-
-    def park(self, unfit: Collection[str]) -> Sequence[str]:
-        self.halt()
-        return []
-
-    def holding(self) -> Sequence[str]:
-        return []
-
-    def clear_faults(self) -> Sequence[str]:
-        return []
 
     def close(self) -> None:
         self._backend.close()

@@ -1,7 +1,7 @@
 """Opening, closing, picking and placing. Only friction holds an object: nothing is glued on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from maxim.backends.bullet.geometry import ORIGIN, Pose
 from maxim.backends.bullet.mechanism import Limb
 from maxim.backends.bullet.moves import Failure, Job, Steps, glide, go_to, spell, stay
 from maxim.backends.bullet.ratings import finger_ends
+from maxim.backends.bullet.robot import Robot
 from maxim.body.physics import Carry, Grip, Pick, Place
 from maxim.errors import suggest
 
@@ -26,14 +27,12 @@ def _there(job: Job, gripper: Limb, goals: Sequence[float]) -> bool:
     )
 
 
-def held_by(job: Job, gripper: Limb) -> str | None:
+def held_by(robot: Robot, objects: Mapping[str, int], gripper: Limb) -> str | None:
     """The object that a closed gripper presses on with at least two links."""
-    if not any(drive.squeezing for drive in job.robot.of(gripper.joints)):
+    if not any(drive.squeezing for drive in robot.of(gripper.joints)):
         return None
-    touching = job.robot.touching(gripper)
-    return next(
-        (name for name, body in job.objects.items() if len(touching.get(body, ())) > 1), None
-    )
+    touching = robot.touching(gripper)
+    return next((name for name, body in objects.items() if len(touching.get(body, ())) > 1), None)
 
 
 def _open(job: Job, gripper: Limb) -> Steps:
@@ -73,7 +72,9 @@ def keeping_hold(job: Job, steps: Steps) -> Steps:
     carried = []
     for gripper in mechanism.limbs if job.objects else ():
         finger = gripper.joints[0].index if gripper.joints else -1
-        if own & set(mechanism.skeleton.chain(finger)) and (name := held_by(job, gripper)):
+        if own & set(mechanism.skeleton.chain(finger)) and (
+            name := held_by(job.robot, job.objects, gripper)
+        ):
             carried.append((name, finger))
 
     def offset(name: str, finger: int) -> Sequence[float]:
@@ -101,7 +102,7 @@ def pick(job: Job, spec: Pick) -> Steps:
     name, gripper = str(job.args.get(spec.object, spec.object)), _gripper(job)
     if name not in job.objects:
         raise Failure("no_object", f'there is no object "{name}". {suggest(name, job.objects)}')
-    if holding := held_by(job, gripper):
+    if holding := held_by(job.robot, job.objects, gripper):
         raise Failure("hand_full", f"{gripper.part.path} already holds {holding}.")
     centre = _centre(job, name)
     # Turn the fingers to the object's nearest pair of faces.
@@ -116,7 +117,7 @@ def pick(job: Job, spec: Pick) -> Steps:
     yield from go_to(job, above, facing, _ARRIVED)
     yield from go_to(job, centre, facing, _ARRIVED, nearby=True)
     yield from _close(job, gripper)
-    if held_by(job, gripper) != name:
+    if held_by(job.robot, job.objects, gripper) != name:
         raise Failure("missed", f"{gripper.part.path} closed without taking hold of {name}.")
     lift = go_to(job, above, facing, _ARRIVED, nearby=True, hold=_SQUEEZE_SECONDS)
     yield from keeping_hold(job, lift)
@@ -124,7 +125,7 @@ def pick(job: Job, spec: Pick) -> Steps:
 
 def place(job: Job, spec: Place) -> Steps:
     gripper = _gripper(job)
-    if (name := held_by(job, gripper)) is None:
+    if (name := held_by(job.robot, job.objects, gripper)) is None:
         raise Failure("hand_empty", f"{gripper.part.path} holds nothing.")
     point = [job.number(amount) for amount in spec.point]
     facing = Pose.of(ORIGIN, spec.rpy).orientation

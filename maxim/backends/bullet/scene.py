@@ -34,6 +34,9 @@ class Scene:
                 cause = f'two things are called "{name}". Give each a name of its own.'
                 raise document.error(("scene", position, "name"), cause)
             self._props[name] = prop
+        self.positions: dict[str, Sequence[float]] = {
+            name: prop.position for name, prop in self._props.items()
+        }  # at the start
 
     def build(self, client: Client) -> dict[str, int]:
         """The ids of the things that can be moved, by name."""

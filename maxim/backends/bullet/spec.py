@@ -10,12 +10,10 @@ from maxim.files.document import Document, Where
 
 
 class BulletSpec(DeviceSpec):
+    extra = "bullet"
+
     kind: Literal["bullet"] = "bullet"
     scene: tuple[Prop, ...] = ()
-
-    @property
-    def simulated(self) -> bool:
-        return True
 
     def make(self, document: Document, where: Where) -> Device:
         from maxim.backends.bullet.device import BulletDevice

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from maxim.backends.device import Device
 from maxim.backends.protocol import Binding, Command, Commands, Ending, Endings, Reading
 from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.braking import brake
@@ -24,13 +25,14 @@ if TYPE_CHECKING:
     from maxim.backends.reachy.client import Client
 
 
-class ReachyBackend:
+class ReachyBackend(Device):
     """Until it is activated it sends the robot nothing but questions, not even a cancel."""
 
     def __init__(self, spec: ReachySpec, state: Path | None = None) -> None:
         """`state` is where faults are latched, by default the user's state folder."""
         self.spec = spec
         self.label = spec.label
+        self.simulated = spec.twin
         self._state = state
         self._link: Link | None = None
         self._mover: Mover | None = None
@@ -47,9 +49,6 @@ class ReachyBackend:
 
     def drives(self) -> Collection[int]:
         return [affordance.index for affordance in self.anatomy.affordances]
-
-    def optional(self) -> Collection[str]:
-        return ()
 
     def estimates(self) -> Mapping[str, float]:
         return self._senses.estimates()

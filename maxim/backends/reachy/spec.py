@@ -12,15 +12,13 @@ TWIN_SERIAL = "maxim-twin"
 
 
 class ReachySpec(DeviceSpec):
+    extra = "reachy"
+
     kind: Literal["reachy"] = "reachy"
     host: Annotated[str, AfterValidator(lambda host: check_host(host, "port"))]
     port: Annotated[PositiveCount, Field(le=65535)] = 50051
     max_age: Annotated[Positive, Field(le=10)] = 1.0
     twin: bool = False  # only the twin may answer
-
-    @property
-    def simulated(self) -> bool:
-        return self.twin
 
     @property
     def label(self) -> str:

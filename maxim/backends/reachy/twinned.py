@@ -67,7 +67,7 @@ class TwinnedReachy(ReachyBackend):
                 raise model.document.error((*affordance.where, "motion"), cause)
         return measured
 
-    def furnish(self, scene: Sequence[Prop], document: Document) -> None:
+    def set_scene(self, scene: Sequence[Prop], document: Document) -> None:
         if scene:
             raise document.error(("scene",), 'the twin has no scene. Use "backend: bullet".')
 

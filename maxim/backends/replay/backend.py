@@ -2,9 +2,10 @@
 
 import logging
 import math
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Mapping, Sequence
 from pathlib import Path
 
+from maxim.arrays import Indices
 from maxim.backends.protocol import Binding, Commands, Ending, Endings, Measurement, Reading
 from maxim.backends.replay.recording import READINGS_NAME, Frame, Recording
 from maxim.body.model import Affordance
@@ -23,6 +24,7 @@ class ReplayBackend:
         self._recording: Recording | None = None
         self._frames: Generator[Frame, None, None] | None = None
         self._frame: Frame | None = None
+        self._state: Sequence[float | None] = ()
         self._active = False
         self.ticks = 0  # after `bind`: how many there are
 
@@ -69,10 +71,12 @@ class ReplayBackend:
         if self._frames:
             self._frames.close()
         self._frames = self.locate(Path()).frames()
-        self._frame = next(self._frames, None)
+        self._state = ()
+        self._advance()
 
     def read(self, now: float) -> Reading:
-        if (frame := self._frame) is None:
+        frame = self._frame
+        if frame is None:
             return Reading(causes=dict.fromkeys(self._measured, "the recording has ended"))
         state = self._binding.state
         for path, value in frame.modelled.items():
@@ -82,16 +86,30 @@ class ReplayBackend:
                 state.caps[self._rows[path]] = cap
         if frame.modelled or frame.caps:
             state.changed()
-        measurements = {
-            path: Measurement(math.nan if value is None else value, now - age, max_age)
-            for path, sample in zip(self._measured, frame.values, strict=True)
-            if sample
-            for value, age, max_age in [sample]
-        }
+        measurements = {}
+        for path, sample in zip(self._measured, frame.values, strict=True):
+            if sample:
+                value, age, max_age = sample
+                value = math.nan if value is None else value
+                measurements[path] = Measurement(value, now - age, max_age)
         return Reading(measurements, faults=frame.faults, causes=frame.causes)
 
-    def write(self, now: float, commands: Commands) -> Endings | None:
+    def state_fields(self) -> Sequence[str]:
+        return self.locate(Path()).header.state
+
+    def read_state(self, worlds: Indices) -> Mapping[str, float]:
+        pairs = zip(self.state_fields(), self._state, strict=False)  # empty before the first
+        return {field: value for field, value in pairs if value is not None}
+
+    def _advance(self) -> None:
         self._frame = next(self._frames, None) if self._frames else None
+        if self._frame is None:
+            self._state = ()
+        elif self._frame.state is not None:
+            self._state = self._frame.state
+
+    def write(self, now: float, commands: Commands) -> Endings | None:
+        self._advance()
         if not commands:
             return None
         return Endings.of(

@@ -12,7 +12,8 @@ from maxim.errors import MaximError
 from maxim.files.jsonl import read_header, read_lines
 
 FORMAT = "maxim-readings"
-VERSION = 1
+FIRST_VERSION, VERSION = 1, 2  # the second adds the state
+_READABLE = range(FIRST_VERSION, VERSION + 1)
 READINGS_NAME = "readings.jsonl"
 _WHAT = "a recording of readings, as maxim drive --out and maxim sense --out write"
 
@@ -31,6 +32,7 @@ class Header(_Line):
     thresholds: Thresholds | None  # the rig file's own
     measured: list[str]
     optional: list[str]
+    state: list[str] = Field(default_factory=list)  # the names of the state fields
 
 
 class Frame(_Line):
@@ -44,6 +46,7 @@ class Frame(_Line):
     modelled: dict[str, float | None] = Field(default_factory=dict)
     caps: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
     stop: str = ""
+    state: list[float | None] | None = None  # in the order of the header's, if any has changed
 
 
 class Recording:
@@ -52,7 +55,7 @@ class Recording:
         self.torn = False  # known once `frames` has reached the end
         with closing(read_lines(path)) as lines:
             number, line = next(lines, (1, ""))
-        first = read_header(line, f"{path}:{number}", FORMAT, VERSION, _WHAT)
+        first = read_header(line, f"{path}:{number}", FORMAT, _READABLE, _WHAT)
         try:
             self.header = Header.model_validate(first)
         except ValidationError as error:
@@ -61,7 +64,7 @@ class Recording:
 
     def frames(self) -> Generator[Frame, None, None]:
         """A last line that was cut short is a tick in which nothing is known."""
-        measured = self.header.measured
+        measured, fields = self.header.measured, self.header.state
         with closing(read_lines(self.path)) as lines:
             next(lines, None)
             for tick, (number, line) in enumerate(lines):
@@ -73,11 +76,19 @@ class Recording:
                         raise self._damaged(number, _first_fault(error)) from None
                     self.torn = True
                     causes = dict.fromkeys(measured, "the recording was cut short")
-                    frame = Frame(tick=tick, values=[None] * len(measured), causes=causes)
+                    frame = Frame(
+                        tick=tick,
+                        values=[None] * len(measured),
+                        causes=causes,
+                        state=[None] * len(fields),
+                    )
                 if frame.tick != tick:
                     raise self._damaged(number, f"expected tick {tick}, not {frame.tick}")
                 if len(frame.values) != len(measured):
                     cause = f"expected {len(measured)} values, not {len(frame.values)}"
+                    raise self._damaged(number, cause)
+                if frame.state is not None and len(frame.state) != len(fields):
+                    cause = f"expected {len(fields)} state fields, not {len(frame.state)}"
                     raise self._damaged(number, cause)
                 yield frame
 

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
+from maxim.api.live import LiveBody
 from maxim.cli.chat.transcript import Transcript
 from maxim.cli.live.typed import split, typed_event
 from maxim.errors import MaximError, suggest
 from maxim.interop.chat import Chat, Moment
-from maxim.rigs.live import LiveBody
 from maxim.tools.offer import signature
 
 _HELP = {
@@ -37,8 +37,8 @@ class Commands:
     def obey(self, line: str, given: Moment) -> None:
         """It does not wait. A line that makes no sense raises a MaximError."""
         words, tell = split(line[1:]) or [""], self._transcript.tell
-        if event := typed_event(words, self._body.session.engine.table, self._transcript.warn):
-            self._body.session.lay_over(event)
+        if event := typed_event(words, self._body.runner.engine.table, self._transcript.warn):
+            self._body.runner.inject(event)
             return
         match [words[0].lower(), *words[1:]]:
             case ["clear"] if not self._body.stopped:
@@ -70,7 +70,7 @@ class Commands:
 
     def await_effects(self) -> None:
         """So that the next message meets the body as the commands before it have left it."""
-        body, engine = self._body, self._body.session.engine
+        body, engine = self._body, self._body.runner.engine
         deadline = time.monotonic() + _CLEARING_SECONDS
         self._while(
             lambda: (
@@ -78,10 +78,10 @@ class Commands:
             )
         )
         self._clearing = None
-        self._while(lambda: bool(body.session.backlog))
+        self._while(lambda: bool(body.runner.requests.backlog))
         # This tick may have begun before the change, and the next is published as it ends.
-        shown = engine.tick + 3
-        self._while(lambda: engine.tick < shown)
+        shown = engine.tick + 2
+        self._while(lambda: self._transcript.tick < shown)
 
     def _while(self, condition: Callable[[], bool]) -> None:
         while condition() and not self._body.ended.wait(_POLL_SECONDS):

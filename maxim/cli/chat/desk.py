@@ -5,12 +5,12 @@ import threading
 from collections import deque
 from typing import NamedTuple
 
+from maxim.api.live import LiveBody
 from maxim.cli.chat.commands import Commands
 from maxim.cli.chat.transcript import Transcript
 from maxim.cli.live.lines import LONGEST_LINE, LineReader
 from maxim.errors import MaximError
 from maxim.interop.chat import Chat, Moment
-from maxim.rigs.live import LiveBody
 
 # Someone in a hurry leaves out the slash, and must not be kept waiting for a model.
 _STOP = re.compile(r"/\s*stop\b.*|stop[\s.!]*", re.IGNORECASE | re.DOTALL)
@@ -28,7 +28,7 @@ class ChatDesk(LineReader):
     """A typed command acts at once, even during a task. A piped one takes its turn."""
 
     def __init__(self, body: LiveBody, chat: Chat, transcript: Transcript) -> None:
-        super().__init__(body.session)
+        super().__init__(body.runner)
         self._body, self._chat, self._transcript = body, chat, transcript
         self._commands = Commands(body, chat, transcript, self._quit)
         self._waiting: deque[_Line] = deque()  # the first stays until it has been dealt with
@@ -38,9 +38,9 @@ class ChatDesk(LineReader):
 
     def prompt(self) -> tuple[str, str]:
         """What the chat is doing, and the line so far."""
-        session = self._session
-        if session.phase != "running":
-            return session.phase, self.typed
+        runner = self._runner
+        if runner.supervisor.phase != "running":
+            return runner.supervisor.phase, self.typed
         halted = "stopped" if self._body.stopped else "paused" if self._chat.paused else ""
         return halted or self._chat.activity, self.typed
 
@@ -109,7 +109,7 @@ class ChatDesk(LineReader):
     def _quit(self) -> None:
         self._quitting.set()
         self._chat.interrupt()
-        self._session.finish()
+        self._runner.finish()
 
 
 def _is_message(text: str) -> bool:

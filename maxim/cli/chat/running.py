@@ -2,22 +2,22 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from maxim.api.live import LiveBody
 from maxim.cli.chat.desk import ChatDesk
 from maxim.cli.chat.transcript import Transcript
-from maxim.cli.ending import failure_status, never_seen, recorded, warn_of
+from maxim.cli.ending import recorded, warn_of
 from maxim.cli.streams import say
 from maxim.errors import DeviceError, MaximError
 from maxim.interop.chat import CHANNEL, Chat
 from maxim.loop.records import Observer
 from maxim.reasoning.conversation import ConversationLog, load_context
 from maxim.reasoning.metered import MeteredEngine
-from maxim.report.log_file import REPORT_NAME
-from maxim.rigs.live import LiveBody
-from maxim.rigs.realtime import BY_OPERATOR
-from maxim.scenarios.result import RunResult
+from maxim.recording.log_file import REPORT_NAME
+from maxim.runtime.result import RunResult
 
 
 def converse(
@@ -30,7 +30,7 @@ def converse(
     out: str | None,
     overwrite: bool,
 ) -> int:
-    session, transcript = body.session, Transcript(body, sys.stdout)
+    runner, transcript = body.runner, Transcript(body, sys.stdout)
     if os.path.exists(log) and log.is_fifo():  # noqa: PTH110 (never raises)
         raise MaximError(f"{log}: the conversation log must be a file.")  # or reading would hang
     conversation = ConversationLog(log)
@@ -38,30 +38,31 @@ def converse(
     resumed = bool(load_context(log, CHANNEL, thread).turns)
     chat = Chat(body, engine, conversation, transcript, thread=thread, most_calls=most_calls)
     desk = ChatDesk(body, chat, transcript)
-    warn_of(session.scenario.warnings)
+    warn_of(runner.scenario.warnings)
     transcript.tell(f"Talking to {body.name}, through {engine.settings.model_for(engine.rung())}.")
     transcript.tell(f"{'Resuming from' if resumed else 'Logging to'} {log}")
-    if not session.activated:
+    if not runner.safety.activated:
         transcript.notice("INACTIVE: nothing is powered or moved without --activate.")
-    elif session.hardware:
+    elif runner.safety.hardware:
         transcript.notice("ACTIVE: the model can move the robot.")
     if desk.has_keyboard:
         transcript.tell("Esc stops. Type a message, or /help for commands.")
 
-    def run(observers: list[Observer]) -> RunResult:
+    def run(recorders: Sequence[Observer]) -> RunResult:
         prompt = desk.prompt if desk.has_keyboard else None
         with transcript.showing(prompt), closing(chat), desk.listening():
-            return body.run(desk.serve, [transcript, *observers])
+            return body.run(desk.serve, [transcript], recorders)
 
     try:
-        recorded(session, run, out, overwrite)
+        recorded(runner, run, out, overwrite)
         if out is not None:
             say("report", str(Path(out, REPORT_NAME)))
     finally:
-        warn_of(session.notes)  # whatever went wrong, an arm may still be powered
-    for error in filter(None, [*never_seen(session), desk.bad_line]):
+        warn_of(runner.supervisor.notes)  # whatever went wrong, an arm may still be powered
+    for error in filter(None, [*runner.supervisor.device_errors(), desk.bad_line]):
         say("error", error)
-    if status := failure_status(session, BY_OPERATOR):
+    status = runner.supervisor.exit_status()
+    if status:
         return status
     if chat.failed:
         return DeviceError.exit_status

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 from rich.cells import cell_len
 from rich.text import Text
 
+from maxim.api.live import LiveBody, feelings_of
 from maxim.cli.live.frame import call_text, outcome_text
 from maxim.cli.live.outlet import Outlet
 from maxim.cli.streams import warnings_to
@@ -18,7 +19,6 @@ from maxim.cli.views.style import text
 from maxim.loop.records import Step
 from maxim.reasoning.engine import ResponseResult, ToolUse
 from maxim.report.wording import event_sentence
-from maxim.rigs.live import LiveBody
 from maxim.tools.result import ToolResult
 
 Prompt = Callable[[], tuple[str, str]]  # what the chat is doing, and the line so far
@@ -38,11 +38,11 @@ class Transcript:
 
     def __init__(self, body: LiveBody, stream: TextIO) -> None:
         self._body, self._outlet = body, Outlet(stream)
-        self._units = {signal.path: signal.unit for signal in body.session.scenario.model.signals}
+        self._units = {signal.path: signal.unit for signal in body.runner.scenario.model.signals}
         self._news: deque[tuple[str, list[Text]]] = deque(maxlen=_KEPT)
         self._over = threading.Event()
         self._warning = ""
-        self._sensed = False
+        self.tick = -1  # the last that it has observed
         self._feelings, self._stop = "", ""
 
     def heard(self, line: str) -> None:
@@ -72,20 +72,21 @@ class Transcript:
             self.notice(f"warning: {message}")
 
     def observe(self, step: Step) -> None:
-        if self._sensed and (feelings := self._body.feelings()) != self._feelings:
+        feelings = feelings_of(step)
+        if feelings != self._feelings:
             self._feelings = feelings
             self._add("body", text(feelings))
-        self._sensed = True  # the body takes in each tick after its observers have
-        for happening in step.happenings:
-            self._add("body", text(event_sentence(happening.details(0), self._units), "bold"))
-        latch = self._body.session.engine.latch
+        for applied in step.applied_events:
+            self._add("body", text(event_sentence(applied.details(0), self._units), "bold"))
+        latch = step.stop
         if (stop := "; ".join(cause.rstrip(".") for cause in latch.causes)) != self._stop:
             self._stop = stop
             if not stop:
                 self.tell("The stop is cleared.")
-            elif not self._body.session.signal:
+            elif not self._body.runner.supervisor.signal:
                 after = latch.trouble or "Type /clear to allow motion again."
                 self._add("maxim", text(f"STOPPED: {stop}. {after}", "bold white on red"))
+        self.tick = step.tick
 
     def _add(self, speaker: str, *lines: Text) -> None:
         self._news.append((speaker, list(lines)))
@@ -102,7 +103,7 @@ class Transcript:
             self._over.set()
             # A slow reader gets every line, unless there is something more urgent to say.
             if thread.is_alive():
-                thread.join(2 if self._body.session.notes else None)
+                thread.join(2 if self._body.runner.supervisor.notes else None)
 
     def _show(self, prompt: Prompt | None) -> None:
         shown, last = "", False
@@ -118,7 +119,7 @@ class Transcript:
         except Exception as error:
             # An operator who cannot see must not be left with a robot that moves.
             self._body.stop(f"the view failed: {type(error).__name__}: {error}")
-            self._body.session.finish()
+            self._body.runner.finish()
         finally:
             self._outlet.close()
 

@@ -41,16 +41,16 @@ def chat(
     allow_code: AllowCode = False,
 ) -> None:
     """Talk to a body and give it tasks, through a language model. Esc stops it."""
+    from maxim.api.live import open_live
     from maxim.cli.chat.running import converse
     from maxim.cli.recalling import recall, tell_written
     from maxim.interop.chat import default_log
     from maxim.reasoning.metered import make_engine
     from maxim.reasoning.settings import load_settings
-    from maxim.rigs.live import open_live
 
     body = open_live(source, activate=activate, allow_code=allow_code)
     with closing(make_engine(load_settings(config))) as engine:
-        recall(body.session, memory, replaced or (), out, [log])
+        recall(body.runner, memory, replaced or (), out, [log])
         status = converse(
             body,
             engine,
@@ -60,5 +60,5 @@ def chat(
             out=out,
             overwrite=overwrite,
         )
-    unwritten = tell_written(body.session)
+    unwritten = tell_written(body.runner)
     raise typer.Exit(status or unwritten)

@@ -8,7 +8,7 @@ from maxim.cli.streams import printable, say, write_json
 
 def clear(rig: RigName, as_json: Json = False) -> None:
     """Forget a rig's latched faults, once their cause is put right. Nothing moves."""
-    from maxim.rigs.clearing import clear_faults
+    from maxim.rigs.loading import clear_faults
 
     cleared, errors = clear_faults(rig)
     if as_json:

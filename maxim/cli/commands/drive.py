@@ -40,9 +40,9 @@ def drive(
     from maxim.files.document import Document
     from maxim.library import find_file
     from maxim.rigs.loading import load_rig
-    from maxim.rigs.session import Session
+    from maxim.runtime.factory import rig_runner
 
     overlay = None if scenario is None else Document.read(find_file(scenario, "sims", [Path()]))
-    session = Session(load_rig(rig, overlay=overlay, allow_code=allow_code), activate=activate)
-    recall(session, memory, replaced or (), out)
-    raise typer.Exit(conclude(operate(session, seconds, out, overwrite), as_json))
+    runner = rig_runner(load_rig(rig, overlay=overlay, allow_code=allow_code), activate=activate)
+    recall(runner, memory, replaced or (), out)
+    raise typer.Exit(conclude(operate(runner, seconds, out, overwrite), as_json))

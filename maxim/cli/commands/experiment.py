@@ -46,9 +46,9 @@ def experiment(
     as_json: Json = False,
 ) -> None:
     """Find out why an agent avoids a hurt part."""
+    from maxim.api.experiment import execute_experiment, prepare_experiment
     from maxim.cli.views.experiment import ExperimentView
     from maxim.cli.views.model import announce_requests
-    from maxim.running import execute_experiment, prepare_experiment
     from maxim.scenarios.scenario import load_scenario
 
     loaded = load_scenario(scenario, allow_code=allow_code, config=config, replay=replay)

@@ -21,14 +21,14 @@ def mcp(
     incoming, outgoing = os.dup(0), os.dup(1)
     parent = os.getppid()  # now, since it may die during the seconds that loading takes
     reserve_stdout()
+    from maxim.api.live import open_live
     from maxim.cli.recalling import recall
-    from maxim.rigs.live import open_live
 
     body = open_live(source, activate=activate, allow_code=allow_code)
     import_extra("mcp.server.subscriptions", "mcp")
     from maxim.cli.serving import serve_client
 
     # No --replaced: a client repeats its command line, so wear would be wiped at every start.
-    recall(body.session, memory, (), out)
+    recall(body.runner, memory, (), out)
     status = serve_client(body, incoming, outgoing, parent=parent, out=out, overwrite=overwrite)
     raise typer.Exit(status)

@@ -19,7 +19,7 @@ from maxim.cli.commands.options import (
     named_folder,
 )
 from maxim.cli.streams import say, write_json
-from maxim.cli.terminating import termination_as_interrupt
+from maxim.runtime.signals import termination_as_interrupt
 
 
 def run(
@@ -62,19 +62,20 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a scenario and judge its expectations."""
+    from maxim.api.run import execute, prepare
     from maxim.cli.views.model import announce_requests
     from maxim.cli.views.run import RunView
-    from maxim.running import execute, prepare
     from maxim.scenarios.scenario import load_scenario
 
     loaded = load_scenario(scenario, allow_code=allow_code, config=config, replay=replay)
-    simulation = prepare(loaded, backend=backend, seed=seed, worlds=worlds, first_world=first_world)
+    runner = prepare(loaded, backend=backend, seed=seed, worlds=worlds, first_world=first_world)
     saving = video or out is not None or junit is not None or memory is not None
-    view = RunView(simulation, log_worlds or (), quiet=as_json, saving=saving)
-    announce_requests(loaded.llm, simulation.check_requests())
-    with termination_as_interrupt(), view.watching() as observers:
+    view = RunView(runner, log_worlds or (), quiet=as_json, saving=saving)
+    announce_requests(loaded.llm, runner.most_model_requests())
+    with termination_as_interrupt(), view.watching() as views:
         result = execute(
-            simulation,
+            runner,
+            views,
             out=out,
             overwrite=overwrite,
             log_worlds=log_worlds or None,
@@ -83,7 +84,6 @@ def run(
             junit=junit,
             memory=memory,
             replaced=replaced or (),
-            observers=observers,
         )
     if as_json:
         write_json(result.to_dict())

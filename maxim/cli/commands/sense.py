@@ -17,8 +17,8 @@ def sense(
     from maxim.cli.driving import operate
     from maxim.cli.views.rig import conclude
     from maxim.rigs.loading import load_rig
-    from maxim.rigs.session import Session
+    from maxim.runtime.factory import rig_runner
 
     loaded = load_rig(rig, allow_code=allow_code, with_agent=False)
-    ending = operate(Session(loaded, moving=False), seconds, out, overwrite)
+    ending = operate(rig_runner(loaded, sensing=True), seconds, out, overwrite)
     raise typer.Exit(conclude(ending, as_json))

@@ -6,24 +6,24 @@ from maxim.cli.live import keys
 from maxim.cli.live.lines import LONGEST_LINE, LineReader
 from maxim.cli.live.typed import Interpreter, is_stop
 from maxim.errors import MaximError
-from maxim.rigs.session import Session
+from maxim.runtime.runner import Runner
 
 
 class Desk(LineReader):
-    _session: Session
+    _runner: Runner
 
-    def __init__(self, session: Session, tell: Callable[[str], None], timed: bool) -> None:
+    def __init__(self, runner: Runner, tell: Callable[[str], None], timed: bool) -> None:
         """A run that is `timed`, and was piped nothing at all, lasts its time."""
-        super().__init__(session)
+        super().__init__(runner)
         self._tell = tell
         self._timed = timed
-        self._interpreter = Interpreter(session, tell, piped=not self.has_keyboard)
+        self._interpreter = Interpreter(runner, tell, piped=not self.has_keyboard)
 
     def _on_key(self, key: str) -> None:
-        if self._session.moving:
+        if not self._runner.safety.sensing:
             super()._on_key(key)
         elif key in (keys.ESCAPE, "q", "\x04"):
-            self._session.finish()
+            self._runner.finish()
 
     def _on_line(self, line: str) -> None:
         try:
@@ -37,11 +37,11 @@ class Desk(LineReader):
             elif not self.bad_line:
                 # What follows was written on the belief that this line had been carried out.
                 self.bad_line = f"standard input:{self._lines}: {error}"
-                self._session.finish(patient=True)
+                self._runner.finish(patient=True)
 
     def _on_end_of_pipe(self) -> None:
-        session = self._session
-        session.unattended = True
-        driven = session.rig.has_agent or not session.rig.endless
+        runner = self._runner
+        runner.unattended = True
+        driven = runner.scenario.has_agent or runner.ticks is not None
         if not (driven or (self._timed and not self._lines)):
-            session.finish(patient=True)
+            runner.finish(patient=True)

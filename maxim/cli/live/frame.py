@@ -8,27 +8,27 @@ from rich.text import Text
 from maxim.body.bands import Status
 from maxim.body.model import Affordance, Signal
 from maxim.cli.views.style import COLOURS, integrity_text, text
-from maxim.rigs.monitor import Snapshot
-from maxim.rigs.session import Session
+from maxim.runtime.runner import Runner
+from maxim.runtime.status import BodyStatus
 from maxim.tools.result import ToolResult
 
 _MAX_DETAIL = 400
 _SHORT_CAUSE = 20
 
 
-def state_of(session: Session) -> tuple[str, str]:
+def state_of(runner: Runner) -> tuple[str, str]:
     """The banner's words and style. It reads the latch itself, so it is true if the loop hangs."""
-    latch = session.engine.latch
-    if session.moving and latch.reason:
+    latch = runner.engine.latch
+    if not runner.safety.sensing and latch.reason:
         after = latch.trouble or "Type clear to allow motion again."
-        after = "" if session.signal and not latch.trouble else after
+        after = "" if runner.supervisor.signal and not latch.trouble else after
         causes = "; ".join(cause.rstrip(".") for cause in latch.causes)
         return f"STOPPED: {causes}. {after}".rstrip(), "bold white on red"
-    if session.phase == "connecting":
+    if runner.supervisor.phase == "connecting":
         return "CONNECTING", "bold reverse"
-    if not session.moving:
+    if runner.safety.sensing:
         return "SENSING: it only reads.", "bold white on blue"
-    if not session.activated:
+    if not runner.safety.activated:
         return "INACTIVE: nothing is powered or moved without --activate.", "bold white on blue"
     words = {
         "activating": "ACTIVATING: powering the motors.",
@@ -36,11 +36,11 @@ def state_of(session: Session) -> tuple[str, str]:
         "parking": "PARKING: moving to rest, then powering off.",
         "over": "ENDED",
     }
-    return words[session.phase], "bold black on yellow"
+    return words[runner.supervisor.phase], "bold black on yellow"
 
 
 def part_rows(
-    snapshot: Snapshot, tools: Literal["all", "unusual", "none"] = "all", each_age: bool = True
+    snapshot: BodyStatus, tools: Literal["all", "unusual", "none"] = "all", each_age: bool = True
 ) -> Iterator[tuple[Text, Text]]:
     """Each row as a margin, and what wraps beside it. Without `each_age`, a part has its oldest."""
     sensed, model = snapshot.step.sensed, snapshot.step.sensed.model
@@ -68,7 +68,9 @@ def part_rows(
             yield Text(), text(f"{label}: ", "bold") + text("; ".join(counts))
 
 
-def _vitals(snapshot: Snapshot, signals: Sequence[Signal], said: list[str], each_age: bool) -> Text:
+def _vitals(
+    snapshot: BodyStatus, signals: Sequence[Signal], said: list[str], each_age: bool
+) -> Text:
     shown, ages, unknown = [], dict[int, float](), dict[str, list[str]]()
     for signal in signals:
         value, age, why = snapshot.vital(signal)
@@ -97,7 +99,7 @@ def _vitals(snapshot: Snapshot, signals: Sequence[Signal], said: list[str], each
     return Text("; ").join([line, *lost] if shown else lost)
 
 
-def _tool(snapshot: Snapshot, affordance: Affordance) -> Text:
+def _tool(snapshot: BodyStatus, affordance: Affordance) -> Text:
     """Marked as well as coloured, for terminals and eyes without colour."""
     percepts, name = snapshot.step.percepts, affordance.name
     if affordance.tool in snapshot.running:

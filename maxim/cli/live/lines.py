@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 from maxim.cli.live import keys
 from maxim.files.text import unicode_encoding
-from maxim.rigs.realtime import RealTime
+from maxim.runtime.runner import Runner
 
 LONGEST_LINE = 10_000  # a longer one is handed on with one character more, to be refused
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # in piped text; its Esc is no stop
@@ -19,8 +19,8 @@ _LONGEST_BACKLOG = 10_000  # an endless pipe is read only this far ahead
 class LineReader(ABC):
     """Esc, or losing the keyboard, stops the body."""
 
-    def __init__(self, session: RealTime) -> None:
-        self._session = session
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
         self._deaf = keys.is_keyboard() and keys.in_background()
         self.has_keyboard = keys.is_keyboard() and not self._deaf
         self._over = threading.Event()
@@ -36,10 +36,10 @@ class LineReader(ABC):
     def _on_end_of_pipe(self) -> None: ...
 
     def _backlog(self) -> int:
-        return self._session.backlog
+        return self._runner.requests.backlog
 
     def _quit(self) -> None:
-        self._session.finish()
+        self._runner.finish()
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -69,8 +69,8 @@ class LineReader(ABC):
                     decode = decode or self._decoder(data)
                     self._on_keys(decode(data))
         except Exception as error:
-            self._session.stop(f"the keyboard failed: {error}")
-            self._session.finish()
+            self._runner.supervisor.stop(f"the keyboard failed: {error}")
+            self._runner.finish()
 
     def _decoder(self, first: bytes) -> Callable[[bytes], str]:
         """A pipe may carry a file, saved in any way."""
@@ -84,7 +84,7 @@ class LineReader(ABC):
     def _on_key(self, key: str) -> None:
         before, self._last_key = self._last_key, key
         if key == keys.ESCAPE:
-            self._session.stop()
+            self._runner.supervisor.stop()
             self.typed = ""
         elif key in "\r\n":
             if before + key != "\r\n":
@@ -105,8 +105,8 @@ class LineReader(ABC):
 
     def _on_end(self) -> None:
         if self.has_keyboard:
-            self._session.stop("the terminal was lost")
-            self._session.finish()
+            self._runner.supervisor.stop("the terminal was lost")
+            self._runner.finish()
             return
         if self.typed.strip():
             self._enter()

@@ -15,9 +15,11 @@ from maxim.cli.live.frame import call_line, part_rows, state_of
 from maxim.cli.live.outlet import Outlet
 from maxim.cli.streams import say, warnings_to
 from maxim.cli.views.style import text
+from maxim.loop.records import Step
 from maxim.report.wording import event_sentence
-from maxim.rigs.monitor import Monitor, Snapshot
-from maxim.rigs.session import Session
+from maxim.runtime.runner import Runner
+from maxim.runtime.safety import default_watchdog
+from maxim.runtime.status import BodyStatus
 
 _FRAME_SECONDS = 0.1
 _READING_SECONDS = 10
@@ -30,11 +32,10 @@ _ENTER, _LEAVE = "\x1b[?1049h", "\x1b[0m\x1b[?1049l"
 class Screen:
     """A terminal gets a live view. A pipe or a file gets a line for each thing that happens."""
 
-    def __init__(self, session: Session, monitor: Monitor, stream: TextIO) -> None:
-        self._session = session
-        self._monitor = monitor
+    def __init__(self, runner: Runner, stream: TextIO) -> None:
+        self._runner = runner
         self._outlet = Outlet(stream)
-        self._units = {signal.path: signal.unit for signal in session.scenario.model.signals}
+        self._units = {signal.path: signal.unit for signal in runner.scenario.model.signals}
         self._news: deque[tuple[float, Text]] = deque(maxlen=_KEPT)
         self._recent: deque[tuple[float, Text]] = deque(maxlen=60)
         self._told: deque[tuple[float, Text]] = deque(maxlen=12)
@@ -44,7 +45,7 @@ class Screen:
 
     def tell(self, message: str, style: str = "") -> None:
         """From any thread, without waiting."""
-        news = self._session.pacer.elapsed(), text(message, style)
+        news = self._runner.clock.elapsed(), text(message, style)
         self._news.append(news)
         self._told.append(news)
 
@@ -79,26 +80,32 @@ class Screen:
         except Exception as error:
             # An operator who cannot see must not be left with a robot that moves.
             if live or not isinstance(error, OSError):
-                self._session.stop(f"the view failed: {type(error).__name__}: {error}")
-            self._session.finish()
+                self._runner.supervisor.stop(f"the view failed: {type(error).__name__}: {error}")
+            self._runner.finish()
         finally:
             with suppress(OSError):
                 write(_LEAVE * live)
             self._outlet.close()
 
+    def observe(self, step: Step) -> None:
+        for event in step.applied_events:
+            sentence = event_sentence(event.details(0), self._units)
+            self._news.append((step.elapsed, text(sentence, "bold")))
+        for ended in step.ended:
+            for position, tool in enumerate(ended.tools.tolist()):
+                result = ended.result(position)
+                if tool != step.percepts.table.wait or not result.ok:
+                    self._news.append((step.elapsed, call_line(result)))
+
     def _take_news(self) -> list[tuple[float, Text]]:
-        ended, events = self._monitor.ended, self._monitor.events
         news = [self._news.popleft() for _ in range(len(self._news))]
-        for at, event in [events.popleft() for _ in range(len(events))]:
-            news.append((at, text(event_sentence(event.details(0), self._units), "bold")))
-        calls = [ended.popleft() for _ in range(len(ended))]
-        return sorted(news + [(at, call_line(call)) for at, call in calls], key=lambda n: n[0])
+        return sorted(news, key=lambda each: each[0])
 
     def _lines(self) -> str:
-        session, states = self._session, {}
-        if session.phase not in ("connecting", "over"):
-            states[""] = state_of(session)[0]
-        if snapshot := self._monitor.latest:
+        runner, states = self._runner, {}
+        if runner.supervisor.phase not in ("connecting", "over"):
+            states[""] = state_of(runner)[0]
+        if snapshot := self._runner.status():
             for part in snapshot.step.sensed.model.parts:
                 band = Status(snapshot.step.sensed.bands[part.index, 0]).name.lower()
                 why = snapshot.trouble(part)
@@ -120,16 +127,16 @@ class Screen:
                 yield margin + row
                 margin = Text(" " * margin.cell_len)
 
-        session, snapshot = self._session, self._monitor.latest
-        words, style = state_of(session)
+        runner, snapshot = self._runner, self._runner.status()
+        words, style = state_of(runner)
         top = list(wrapped(Text(" "), text(words)))[:3]
         for row in top:
             row.truncate(width, pad=True)
             row.stylize(style)
-        facts = f"{session.scenario.name}, {session.pacer.elapsed():.1f} s. {self._hint(desk)}"
+        facts = f"{runner.scenario.name}, {runner.clock.elapsed():.1f} s. {self._hint(desk)}"
         top.append(text(facts, "dim"))
-        behind = session.pacer.now() - snapshot.step.percepts.time if snapshot else 0
-        if behind > session.rig.watchdog:
+        behind = runner.clock.now() - snapshot.step.percepts.time if snapshot else 0
+        if behind > (runner.safety.watchdog or default_watchdog(runner.scenario.spec.dt)):
             top.append(text(f"What follows is {behind:.1f} s old.", "bold yellow"))
         self._recent += self._take_news()
         recent = [
@@ -138,11 +145,11 @@ class Screen:
             for row in wrapped(text(f"{at:6.1f}s ", "dim"), line)
         ]
         prompt = []
-        if desk.has_keyboard and session.moving:
+        if desk.has_keyboard and not runner.safety.sensing:
             prompt = [text(f"> {desk.typed[-(width - 3) :]}")]
         room = max(height - len(top) - len(prompt) - 1, 1)
         # An answer to the operator, such as the help, borrows room for long enough to be read.
-        since = session.pacer.elapsed() - _READING_SECONDS
+        since = runner.clock.elapsed() - _READING_SECONDS
         told = [line for at, line in list(self._told) if at > since]
         needed = sum(1 for line in told for _ in wrapped(Text(" " * 8), line))
         least = max(min(needed, room // 2), _LEAST_RECENT_ROWS)
@@ -154,7 +161,7 @@ class Screen:
         return "\x1b[H" + "\x1b[K\r\n".join(drawn.getvalue()[:-1].split("\n")) + "\x1b[J"
 
     def _hint(self, desk: Desk) -> str:
-        if not self._session.moving:
+        if self._runner.safety.sensing:
             return "Ctrl-C ends it. [tool] is not on offer."
         if desk.has_keyboard:
             return "Esc stops. Type help for commands. [tool] is not on offer."
@@ -162,7 +169,7 @@ class Screen:
 
 
 def _fitted(
-    snapshot: Snapshot, wrapped: Callable[[Text, Text], Iterator[Text]], room: int, news: int
+    snapshot: BodyStatus, wrapped: Callable[[Text, Text], Iterator[Text]], room: int, news: int
 ) -> list[Text]:
     """The fullest telling of the parts that leaves room for news. Detail goes before a part."""
     most = max(room - news, 1)

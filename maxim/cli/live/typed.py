@@ -9,7 +9,7 @@ from typing import Any
 from maxim.body.params import Param
 from maxim.errors import MaximError, suggest
 from maxim.files.document import Document
-from maxim.rigs.session import Session
+from maxim.runtime.runner import Runner
 from maxim.scenarios.event_schema import Damage, Repair, Set
 from maxim.scenarios.events import CompiledEvent, compile_event
 from maxim.tools.offer import signature
@@ -28,28 +28,28 @@ _HELP = (
 class Interpreter:
     """Piped lines arrive all at once, so there each call waits for the one before to end."""
 
-    def __init__(self, session: Session, tell: Callable[[str], None], piped: bool) -> None:
-        self._session = session
-        self._table = session.scenario.table
+    def __init__(self, runner: Runner, tell: Callable[[str], None], piped: bool) -> None:
+        self._runner = runner
+        self._table = runner.scenario.table
         self._tell = tell
         self._piped = piped
 
     def obey(self, line: str) -> None:
         """A line that makes no sense raises a MaximError."""
         if is_stop(line):
-            self._session.stop()
+            self._runner.supervisor.stop()
             return
         words = split(line)
         if event := typed_event(words, self._table, self._tell):
-            self._session.lay_over(event)
+            self._runner.inject(event)
             return
         match [word.lower() for word in words[:1]] + words[1:]:
             case []:
                 pass
             case ["clear"]:
-                self._session.clear()
+                self._runner.clear()
             case ["quit" | "exit"]:
-                self._session.finish(patient=self._piped)
+                self._runner.finish(patient=self._piped)
             case ["help" | "?"]:
                 for row in _HELP:
                     self._tell(row)
@@ -83,9 +83,9 @@ class Interpreter:
             if not (name and equals) or name in args:
                 raise MaximError(f'"{pair[:80]}": give each argument once, as NAME=VALUE.')
             args[name] = _value(value, name, params)
-        if not self._piped and self._session.phase != "running":
-            raise MaximError(f"{tool} was not run: the rig is {self._session.phase}.")
-        self._session.request(tool, args, patient=self._piped)
+        if not self._piped and self._runner.supervisor.phase != "running":
+            raise MaximError(f"{tool} was not run: the rig is {self._runner.supervisor.phase}.")
+        self._runner.requests.call(tool, args, patient=self._piped)
 
 
 def is_stop(line: str) -> bool:

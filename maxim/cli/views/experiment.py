@@ -13,8 +13,8 @@ from maxim.experiments.arms import ARMS
 from maxim.experiments.experiment import Experiment
 from maxim.experiments.result import Comparison, ExperimentResult
 from maxim.loop.records import Observer
+from maxim.recording.log_file import EXPERIMENT_NAME, REPORT_NAME
 from maxim.report import wording
-from maxim.report.log_file import EXPERIMENT_NAME, REPORT_NAME
 
 _MAX_SHIFTS = 12
 _ROOM_FOR_RANGES = 100  # columns

@@ -9,8 +9,8 @@ from maxim.cli.streams import say, write_json
 from maxim.cli.views.model import show_model, show_recording
 from maxim.cli.views.run import show_calls, show_guards, show_memory, show_verdicts
 from maxim.cli.views.style import Terminal
-from maxim.report.log_file import LOG_NAME, REPORT_NAME
-from maxim.report.replay_scenario import SCENARIO_NAME
+from maxim.recording.log_file import LOG_NAME, REPORT_NAME
+from maxim.recording.replay_scenario import SCENARIO_NAME
 
 
 def conclude(ending: Ending, as_json: bool) -> int:

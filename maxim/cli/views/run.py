@@ -16,10 +16,11 @@ from maxim.cli.views.timeline import Timeline
 from maxim.errors import MaximError
 from maxim.loop.records import Observer, Step
 from maxim.outcomes import OUTCOMES
+from maxim.recording.log_file import LOG_NAME, REPORT_NAME, VIDEO_NAME
 from maxim.report.cases import replay_advice
-from maxim.report.log_file import LOG_NAME, REPORT_NAME, VIDEO_NAME
-from maxim.scenarios.result import RunResult, Verdict
-from maxim.scenarios.simulation import Simulation
+from maxim.runtime.result import RunResult
+from maxim.runtime.runner import Runner
+from maxim.scenarios.expectations import Verdict
 
 if TYPE_CHECKING:
     from maxim.report.page import Written
@@ -38,16 +39,16 @@ def show_rebuilt(written: "Written") -> None:
 
 class RunView:
     def __init__(
-        self, simulation: Simulation, log_worlds: Sequence[int], *, quiet: bool, saving: bool
+        self, runner: Runner, log_worlds: Sequence[int], *, quiet: bool, saving: bool
     ) -> None:
-        scenario, draws = simulation.scenario, simulation.draws
+        scenario, draws = runner.scenario, runner.draws
         worlds = range(draws.first_world, draws.first_world + draws.worlds)
         for world in log_worlds:
             if world not in worlds:
                 raise MaximError(
                     f"--log-world {world}: the worlds of this run are {worlds[0]} to {worlds[-1]}."
                 )
-        self._simulation = simulation
+        self._runner = runner
         self._quiet = quiet
         self._followed = log_worlds[0] if log_worlds else worlds[0]
         self._terminal = terminal = Terminal(outlive_reader=saving, stderr=quiet)
@@ -61,7 +62,7 @@ class RunView:
         if not self._terminal.file.isatty():
             yield observers
             return
-        ticks = self._simulation.scenario.spec.ticks
+        ticks = self._runner.scenario.spec.ticks
         with closing(ProgressBar(self._terminal, ticks)) as bar:
             yield [*observers, bar]
 
@@ -78,7 +79,7 @@ class RunView:
         show_guards(self._terminal, result)
         show_memory(self._terminal, result)
         show_verdicts(self._terminal, result)
-        if self._simulation.scenario.spec.experiment:
+        if self._runner.scenario.spec.experiment:
             hint = f"To run its arms and judge them: maxim experiment {shlex.quote(reference)}"
             self._terminal.print(text(f"This is also an experiment. {hint}"), soft_wrap=True)
         if result.out is not None:
@@ -88,16 +89,16 @@ class RunView:
             show_recording(self._terminal, result.out)
 
     def _introduce(self) -> None:
-        scenario, draws = self._simulation.scenario, self._simulation.draws
+        scenario, draws = self._runner.scenario, self._runner.draws
         facts = (
-            f": body {scenario.model.name}, {self._simulation.backend_name} backend, "
+            f": body {scenario.model.name}, {self._runner.backend_name} backend, "
             f"{counted(scenario.spec.ticks, 'tick')}, seed {draws.seed}"
         )
         self._terminal.print(text(scenario.name, "bold") + text(facts))
         if scenario.spec.description:
             self._terminal.print(prose(scenario.spec.description, "dim"))
-        if memory := self._simulation.memory:
-            self._terminal.print(text(memory.use.recalled_sentence()))
+        if self._runner.memory:
+            self._terminal.print(text(self._runner.memory.use.recalled_sentence()))
         if draws.worlds > 1 or draws.first_world:
             self._terminal.print(
                 f"Following world {self._followed}, of {counted(draws.worlds, 'world')} in all."
@@ -137,9 +138,10 @@ def show_memory(terminal: Terminal, result: RunResult) -> None:
 def show_verdicts(terminal: Terminal, result: RunResult) -> None:
     show_model(terminal, result.llm)
     verdicts = result.expectations
-    unanswered = ", but the model never answered" if result.llm and result.llm.failed else ""
+    reservation = ", but the model never answered" if result.llm and result.llm.failed else ""
+    reservation += ", but the robot was stopped" if result.stopped else ""
     if not verdicts:
-        terminal.heading(f"Finished{unanswered}. The scenario has no expectations.")
+        terminal.heading(f"Finished{reservation}. The scenario has no expectations.")
         return
     terminal.heading("Expectations")
     for verdict in verdicts:
@@ -151,7 +153,7 @@ def show_verdicts(terminal: Terminal, result: RunResult) -> None:
     word = text("PASSED", "bold green") if result.passed else text("FAILED", "bold red")
     terminal.print()
     terminal.print(
-        word + text(f": {met} of {counted(len(verdicts), 'expectation')} met{unanswered}.")
+        word + text(f": {met} of {counted(len(verdicts), 'expectation')} met{reservation}.")
     )
 
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from maxim.body.bands import Status
 from maxim.cli.views.style import COLOURS, Terminal, counted, integrity_text, listed, text
-from maxim.loop.records import Ended, Step
+from maxim.loop.records import ResultBatch, Step
 from maxim.outcomes import CANCELLED, DONE, OUTCOMES
 from maxim.report.wording import event_sentence
 from maxim.tools.result import ToolResult
@@ -74,13 +74,13 @@ class Timeline:
         self._counts.clear()
         self._first_calls.clear()
 
-    def _calls(self, step: Step) -> Iterator[tuple[Ended, int]]:
+    def _calls(self, step: Step) -> Iterator[tuple[ResultBatch, int]]:
         for ended in step.ended:
             for position in (ended.worlds == self._world).nonzero()[0].tolist():
                 if ended.tools[position] != self._tools.wait or ended.outcomes[position] != DONE:
                     yield ended, position
 
-    def _count(self, tick: int, ended: Ended, position: int) -> None:
+    def _count(self, tick: int, ended: ResultBatch, position: int) -> None:
         self._counts[int(ended.tools[position]), int(ended.outcomes[position])] += 1
         if len(self._first_calls) < FEW_CALLS:
             self._first_calls.append((tick, ended.result(position)))
@@ -98,9 +98,9 @@ class Timeline:
         return text(f"{counted(self._counts.total(), 'call')}: ", "dim") + Text(", ").join(sums)
 
     def _events(self, step: Step) -> Iterator[Text]:
-        for happening in step.happenings:
-            if self._world in happening.worlds:
-                sentence = event_sentence(happening.details(self._world), self._units)
+        for applied in step.applied_events:
+            if self._world in applied.worlds:
+                sentence = event_sentence(applied.details(self._world), self._units)
                 yield text(f"{self._terminal.glyph('▶', '>')} {sentence}", "bold")
 
     def _changes(self, step: Step) -> Iterator[Text]:
@@ -112,7 +112,7 @@ class Timeline:
         levels = sensed.integrity[:, world]
         worth_telling = (bands != self._bands) | (levels <= self._told - _NOTABLE_LOSS)
         np.copyto(self._told, levels, where=worth_telling)
-        if step.happenings:  # a repair within a band goes untold, but the next loss must not
+        if step.applied_events:  # a repair within a band goes untold, but the next loss must not
             np.maximum(self._told, levels, out=self._told)
         for part in worth_telling.nonzero()[0].tolist():
             integrity = integrity_text(levels[part])

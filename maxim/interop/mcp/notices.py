@@ -6,8 +6,8 @@ from contextlib import suppress
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ResourceUpdated, ToolsListChanged
 
+from maxim.api.live import LiveBody
 from maxim.interop.mcp import wording
-from maxim.rigs.live import LiveBody
 from maxim.tools.offer import Offer
 
 _QUIET_SECONDS = 0.25  # after a notice, so that a flickering tool cannot flood the client

@@ -13,11 +13,11 @@ from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import ListenHandler
 
 import maxim
+from maxim.api.live import LiveBody
 from maxim.interop.mcp import wording
 from maxim.interop.mcp.notices import Notices
 from maxim.interop.mcp.wire import Wire
-from maxim.loop.guarding.live import PATIENCE_SECONDS
-from maxim.rigs.live import LiveBody
+from maxim.runtime.guards.live import PATIENCE_SECONDS
 
 _Context: TypeAlias = ServerRequestContext[Any]
 _Page: TypeAlias = types.PaginatedRequestParams | None

@@ -6,11 +6,11 @@ from concurrent.futures import Future
 
 import anyio
 
+from maxim.api.live import LiveBody
 from maxim.interop.mcp.server import BodyServer
 from maxim.interop.mcp.wire import GONE, Wire
 from maxim.loop.records import Observer
-from maxim.rigs.live import LiveBody
-from maxim.scenarios.result import RunResult
+from maxim.runtime.result import RunResult
 
 _FAREWELL_SECONDS = 1.0  # for the last answers, to a client that may not be reading
 
@@ -19,7 +19,7 @@ def serve(
     body: LiveBody,
     incoming: int,
     outgoing: int,
-    observers: Iterable[Observer] = (),
+    recorders: Iterable[Observer] = (),
     *,
     parent: int | None = None,
 ) -> RunResult:
@@ -27,7 +27,7 @@ def serve(
 
     On hardware, the client also counts as gone once `parent` is not our parent process.
     """
-    session = body.session
+    runner = body.runner
     started: Future[str] = Future()
     started.set_running_or_notify_cancel()  # so that no waiter can cancel it
     once = threading.Lock()
@@ -35,9 +35,9 @@ def serve(
     def lose(reason: str) -> None:
         if once.acquire(blocking=False):
             # A stop, not just an ending: that would park the robot with nobody watching.
-            if reason != GONE or (session.hardware and session.activated):
+            if reason != GONE or (runner.safety.hardware and runner.safety.activated):
                 body.stop(reason)
-            session.finish()
+            runner.finish()
 
     def speak() -> None:
         try:
@@ -51,11 +51,11 @@ def serve(
         body.ended.wait()
 
     wire = Wire(incoming, outgoing, lose)
-    wire.open(parent if session.hardware else None)
+    wire.open(parent if runner.safety.hardware else None)
     speaker = threading.Thread(target=speak, name="maxim mcp server", daemon=True)
     speaker.start()
     try:
-        return body.run(stay, observers)
+        return body.run(stay, recorders=recorders)
     except BaseException as error:
         if not started.done():
             started.set_result(str(error) or type(error).__name__)

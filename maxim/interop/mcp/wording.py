@@ -4,7 +4,7 @@ import json
 
 from mcp import types
 
-from maxim.rigs.live import LiveBody
+from maxim.api.live import LiveBody
 from maxim.tools.offer import Tool
 from maxim.tools.result import ToolResult
 
@@ -19,15 +19,15 @@ STATE = types.Resource(
 
 def instructions(body: LiveBody) -> str:
     """But for memories, nothing on damage: behaviour must come from the tools."""
-    kind = "real" if body.session.hardware else "simulated"
+    kind = "real" if body.runner.safety.hardware else "simulated"
     text = f"These tools are the {kind} body {body.name}. A call returns when its motion ends."
-    text += "" if body.session.activated else " It is not activated, so it only senses."
+    text += "" if body.runner.safety.activated else " It is not activated, so it only senses."
     return f"{text}\n\n{body.memories}".rstrip()
 
 
 def listed(tool: Tool, body: LiveBody) -> types.Tool:
-    acts = tool.name in body.session.scenario.model.by_tool
-    real = body.session.hardware
+    acts = tool.name in body.runner.scenario.model.by_tool
+    real = body.runner.safety.hardware
     hints = types.ToolAnnotations(
         read_only_hint=not acts,
         destructive_hint=acts and real,
@@ -59,7 +59,7 @@ def answer(result: ToolResult, body: LiveBody) -> types.CallToolResult:
 def state(body: LiveBody) -> str:
     standing = {
         "tools": body.offer().names,
-        "activated": body.session.activated,
+        "activated": body.runner.safety.activated,
         "stopped": body.stopped or None,
     }
     return json.dumps({"body": body.name, **body.state(), **standing}, ensure_ascii=False)

@@ -7,8 +7,8 @@ import pytest
 import maxim
 from maxim.draws import Draws
 from maxim.reasoning import ResponseResult, ToolUse
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.simulation import Simulation
 from tests.backends.slow import Slow
 from tests.reasoning.standin import KEY, KEY_VARIABLE, Reply
 
@@ -63,18 +63,17 @@ def test_harm_and_relief_that_no_call_caused_are_told_once(server, sim):
 
 @pytest.mark.parametrize(("length", "requests"), [(1, 6), (5, 2)])
 def test_it_is_not_asked_until_its_motion_has_ended_and_been_heard(
-    server, sim, monkeypatch, length, requests
+    server, sim, register_backend, length, requests
 ):
-    monkeypatch.setattr("maxim.scenarios.simulation.make_backend", lambda *_: Slow(length))
-    maxim.run(sim(ticks=12))
+    maxim.run(sim(ticks=12), backend=register_backend("slow", lambda: Slow(length)))
     assert len(server.requests) == requests
     assert server.requests[1].messages[-2]["content"] == "done"
 
 
 def test_it_is_not_asked_while_the_body_is_stopped(server, sim):
-    simulation = Simulation(load_scenario(sim(ticks=6)), Draws(0))
-    server.script(Reply(tool=RIGHT), lambda _: simulation.engine.latch.trip("test") or "OK")
-    simulation.run()
+    runner = scenario_runner(load_scenario(sim(ticks=6)), Draws(0))
+    server.script(Reply(tool=RIGHT), lambda _: runner.engine.latch.trip("test") or "OK")
+    runner.run()
     assert len(server.requests) == 2
 
 

@@ -10,9 +10,9 @@ import yaml
 
 import maxim
 from maxim.draws import Draws
-from maxim.report.model_calls import record_calls
+from maxim.recording.model_calls import record_calls
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.simulation import Simulation
 from tests.reasoning.standin import KEY, KEY_VARIABLE, Reply
 
 HURT = [{"at": 1, "set": "left_arm", "value": 0.4}]
@@ -27,7 +27,7 @@ def recorded(data):
     """The calls alone, which spares the time of a report."""
     scenario = load_scenario(data)
     with record_calls(scenario.llm, Path()):
-        return Simulation(scenario, Draws(0, scenario.spec.worlds)).run()
+        return scenario_runner(scenario, Draws(0, scenario.spec.worlds)).run()
 
 
 def test_a_failed_provider_is_named_everywhere_and_its_key_nowhere(server, sim, cli, monkeypatch):
@@ -116,7 +116,7 @@ def test_in_real_time_a_replay_keeps_the_recorded_pace_and_then_waits(sim):
     agent, ticks = scenario.make_agent(Draws(0)), []
     agent.enter_real_time()
     scenario.llm.line.on_call = lambda entry: ticks.append(entry.tick)
-    Simulation(scenario, Draws(0)).run(agent=agent)
+    scenario_runner(scenario, Draws(0)).run(agent=agent)
     assert ticks == [0, 2]
 
 

@@ -6,17 +6,15 @@ from types import SimpleNamespace
 import pytest
 
 from maxim.draws import Draws
-from maxim.rigs.schema import DEVICE_KINDS
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.scenario import load_scenario
-from maxim.scenarios.simulation import Simulation
 from tests.backends.slow import SlowDevice
 from tests.reasoning.standin import Reply
-from tests.rigs.bench import LEFT, RIGHT, BenchSpec, rig, running, until
+from tests.rigs.bench import LEFT, RIGHT, rig, running, until
 
 
 @pytest.fixture
 def llm_rig(sim, monkeypatch):
-    monkeypatch.setitem(DEVICE_KINDS, "bench", BenchSpec)
     return lambda **agent: rig(agent=sim({"interval": 0, **agent})["agent"])
 
 
@@ -26,10 +24,10 @@ def test_a_stop_drops_the_thought_in_the_making_and_no_other_begins(server, llm_
     with running(llm_rig()) as run:
         server.wait_for_requests(1)
         run.ticks()
-        run.session.stop()
+        run.runner.supervisor.stop()
         run.ticks()
         answer.set()
-        until(lambda: run.session.scenario.llm.used().answered)
+        until(lambda: run.runner.scenario.llm.used().answered)
         run.ticks(10)
         assert len(server.requests) == 1
         run.clear()
@@ -45,22 +43,23 @@ def test_after_an_error_the_fallback_acts_and_the_server_is_left_alone(server, l
     server.reply = Reply(status=529)
     with running(llm_rig(fallback="random"), before=quick) as run:
         until(lambda: len(run.left.started + run.right.started) >= 5)
-        seconds = run.session.pacer.elapsed()
+        seconds = run.runner.clock.elapsed()
     assert len(server.requests) <= 1 + seconds
 
 
 def test_the_limit_on_requests_holds_in_a_run_of_no_set_length(server, llm_rig):
     with running(llm_rig(max_requests=2), before=quick) as run:
-        until(lambda: "request_limit" in run.session.scenario.llm.used().errors)
+        until(lambda: "request_limit" in run.runner.scenario.llm.used().errors)
     assert len(server.requests) == 2
     assert server.requests[1].messages[-2]["content"] == "done"
 
 
-def test_a_scenario_on_a_paced_backend_does_not_wait_for_the_model(server, sim, monkeypatch):
-    monkeypatch.setattr("maxim.scenarios.simulation.make_backend", lambda *_: SlowDevice())
+def test_a_scenario_on_a_paced_backend_does_not_wait_for_the_model(server, sim, register_backend):
+    backend = register_backend("slow", SlowDevice)
     server.reply = Reply(fault="hang")
-    simulation = Simulation(load_scenario(sim(ticks=5, dt=0.001)), Draws(0))
-    result = simulation.run([SimpleNamespace(observe=lambda step: server.wait_for_requests(1))])
+    runner = scenario_runner(load_scenario(sim(ticks=5, dt=0.001)), Draws(0), backend)
+    runner.observers.append(SimpleNamespace(observe=lambda step: server.wait_for_requests(1)))
+    result = runner.run()
     assert (result.ticks, result.llm.errors, len(server.requests)) == (5, {"run_ended": 1}, 1)
     assert result.exit_status == 3
 

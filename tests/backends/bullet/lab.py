@@ -4,11 +4,11 @@ import numpy as np
 
 from maxim.draws import Draws
 from maxim.files.document import Document
-from maxim.loop.records import Calls, Request
+from maxim.loop.records import CallBatch, ToolCall
+from maxim.runtime.factory import scenario_runner
 from maxim.scenarios.events import compile_event
 from maxim.scenarios.scenario import load_scenario
 from maxim.scenarios.schema import ScenarioSpec
-from maxim.scenarios.simulation import Simulation
 
 TABLE = {"kind": "table"}
 BOX = {"kind": "box", "position": [0.5, -0.2, 0.125], "mass": 0.5}
@@ -23,7 +23,8 @@ def variant(of="panda", physics=None, **modulators):
 class Lab:
     def __init__(self, body="panda", **keys):
         scenario = load_scenario({"body": body, "backend": "bullet", "ticks": 1, **keys})
-        self.engine = Simulation(scenario, Draws(0, 1)).engine
+        self.runner = scenario_runner(scenario, Draws(0, 1), endless=True)
+        self.engine = self.runner.engine
         self.backend = self.engine.backend
         self.backend.connect()
         self.backend.activate()
@@ -51,12 +52,12 @@ class Lab:
 
     def tick(self, affordance=None, **args):
         """Returns the calls that ended."""
-        table, calls = self.engine.table, Calls(np.array([self.engine.table.wait]))
+        table, calls = self.engine.table, CallBatch(np.array([self.engine.table.wait]))
         if affordance:
             tool = f"{self.engine.model.nodes[0].name}_{affordance}"
-            calls = Calls(np.array([table.find(tool)]), {0: Request(tool, args)})
-        self.engine.perceive()
-        self.step = self.engine.act(calls)
+            calls = CallBatch(np.array([table.find(tool)]), {0: ToolCall(tool, args)})
+        self.runner.observe()
+        self.step = self.runner.step(calls)
         ended = [each.result(i) for each in self.step.ended for i in range(len(each.worlds))]
         ended = [result for result in ended if result.tool != "wait"]
         self.results += ended

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image, ImageColor, ImageSequence
 
 import maxim
-from maxim.report import watching
+from maxim.api.run import execute, prepare
+from maxim.report import video
 from maxim.report.style import STANDING_COLOURS
-from maxim.running import execute, prepare
 from maxim.scenarios.scenario import load_scenario
 
 IDLE = {"backend": "bullet", "agent": {"kind": "scripted", "calls": []}}
@@ -75,8 +75,8 @@ def test_ctrl_c_keeps_what_was_filmed(tmp_path):
 
 
 def test_frames_are_bounded_and_follow_a_free_base(tmp_path, monkeypatch):
-    monkeypatch.setattr(watching, "_EVEN_FRAMES", 2)
-    monkeypatch.setattr(watching, "_EXTRA_FRAMES", 1)
+    monkeypatch.setattr(video, "_EVEN_FRAMES", 2)
+    monkeypatch.setattr(video, "_EXTRA_FRAMES", 1)
     push = {"at": 0, "push": "base_link", "force": [2000, 0, 0], "for": 20}
     events = [{"at": 0, "set": "left_wheels", "value": 0.5}, push]
     maxim.run(IDLE | {"body": "husky", "ticks": 20, "events": events}, out=tmp_path, video=True)

@@ -4,21 +4,13 @@ import json
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
+from tests.support import until
 
 RIGHT = {"reachy_reach_right", "reachy_move_right", "reachy_open_right", "reachy_close_right"}
-
-
-def until(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "the condition was never met"
-        time.sleep(0.01)
-    return found
 
 
 def rig(port, body="reachy2", host="127.0.0.1", max_age=1.0, **keys):
@@ -27,9 +19,9 @@ def rig(port, body="reachy2", host="127.0.0.1", max_age=1.0, **keys):
 
 
 class Operator:
-    def __init__(self, session):
-        self.session = session
-        self.engine = session.engine
+    def __init__(self, runner):
+        self.runner = runner
+        self.engine = runner.engine
         self.results = []
         self.offers = []  # (time, tools)
         self.readings = []
@@ -37,7 +29,7 @@ class Operator:
     def observe(self, step):
         self.results += [ended.result(i) for ended in step.ended for i in range(len(ended.tools))]
         tools = {a.tool for a in self.engine.model.affordances if step.percepts.offered[a.index, 0]}
-        self.readings.append(self.engine.reading)
+        self.readings.append(step.reading)
         self.offers.append((step.percepts.time, tools))
 
     @property
@@ -61,7 +53,7 @@ class Operator:
         return result.outcome, result.reason
 
     def start(self, tool, **args):
-        self.session.request(f"reachy_{tool}", args)
+        self.runner.requests.call(f"reachy_{tool}", args)
 
     def call(self, tool, **args):
         self.start(tool, **args)
@@ -75,11 +67,12 @@ class Operator:
 
 @contextmanager
 def operating(loaded, activate=True, park=False):
-    operator, errors = Operator(Session(loaded, activate=activate)), []
+    operator, errors = Operator(rig_runner(loaded, activate=activate)), []
 
     def run():
         try:
-            operator.session.run([operator])
+            operator.runner.observers.append(operator)
+            operator.runner.run()
         except BaseException as error:
             errors.append(error)
 
@@ -91,8 +84,8 @@ def operating(loaded, activate=True, park=False):
             yield operator
     finally:
         if not park:
-            operator.session.stop()
-        operator.session.finish()
+            operator.runner.supervisor.stop()
+        operator.runner.finish()
         thread.join(40)
     assert not thread.is_alive()
     if errors:

@@ -114,7 +114,7 @@ def test_each_kind_of_motion_arrives_under_physics(make_twin):
         assert {joint: positions[joint] for joint in expected} == pytest.approx(expected, abs=0.1)
         assert positions["r_elbow_pitch"] < -1
         assert operator.call("hold") == DONE
-        odometry = operator.session.backend.devices[0]._client.odometry()
+        odometry = operator.runner.rig.devices[0]._client.odometry()
         assert (odometry["x"], odometry["theta"]) == pytest.approx((0.1, 0.2), abs=0.04)
         assert 23.1 < operator.value("battery.voltage") < 30
 

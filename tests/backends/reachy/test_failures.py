@@ -56,15 +56,15 @@ def test_an_arm_overheats_is_lowered_and_comes_back(make_twin):
 def test_a_stop_holds_position_until_an_operator_clears_it(twin):
     with operating(rig(twin.port)) as operator:
         operator.raise_right_arm(twin)
-        operator.session.stop()
+        operator.runner.supervisor.stop()
         assert operator.ending("move_right") == ("cancelled", "stopped")
         assert stands_still(twin, operator)
-        operator.session.clear()
+        operator.runner.clear()
         assert stands_still(twin, operator)
         assert -2 < twin.positions()["r_elbow_pitch"] < -0.2
         assert operator.call("move_antennas", left=0.2) == DONE
     assert not sent(twin, "TurnOff")
-    assert "holding: right_arm, right_gripper, left_arm" in operator.session.notes[-1]
+    assert "holding: right_arm, right_gripper, left_arm" in operator.runner.supervisor.notes[-1]
 
 
 def test_an_orderly_exit_lowers_the_arms_before_it_turns_them_off(make_twin):
@@ -72,7 +72,7 @@ def test_an_orderly_exit_lowers_the_arms_before_it_turns_them_off(make_twin):
         with operating(rig(twin.port), park=True) as operator:
             operator.raise_right_arm(twin)
         calls = [name for _, name in twin.calls]
-        assert operator.session.notes == []
+        assert operator.runner.supervisor.notes == []
         assert twin.powered() == set()
         assert calls[: calls.index("TurnOff")].count("GoToJoints") == 4
         assert twin.positions()["r_elbow_pitch"] == pytest.approx(0, abs=0.15)
@@ -90,7 +90,7 @@ def test_an_exit_leaves_a_jammed_arm_and_a_full_gripper_holding(twin):
         twin.apply({"joint": "l_gripper", "fault": "locked", "announce": False})
         assert operator.ending("close_left") == DONE
     assert twin.powered() == {"right_arm", "right_gripper", "left_arm", "left_gripper"}
-    notes = " ".join(operator.session.notes)
+    notes = " ".join(operator.runner.supervisor.notes)
     assert "right_arm is left powered and holding: it is jammed" in notes
     assert "left_arm is left powered and holding: it is lowered, but its gripper holds" in notes
 
@@ -100,7 +100,7 @@ def test_a_lost_link_ends_the_motion_which_never_resumes(twin, eager, fault):
     with operating(rig(twin.port)) as operator:
         operator.raise_right_arm(twin)
         twin.apply({"link": fault})
-        lost_at = operator.session.pacer.now()
+        lost_at = operator.runner.clock.now()
         assert operator.ending("move_right")[0] == "cancelled"
         # Counted now: while only the stream fails, reconnections get through and cancel too.
         cancels = sent(twin, "CancelAllGoTo")
@@ -116,7 +116,7 @@ def test_a_lost_link_ends_the_motion_which_never_resumes(twin, eager, fault):
         twin.apply({"link": "restore"})
         until(lambda: not operator.reading.causes)
         assert sent(twin, "CancelAllGoTo") > cancels
-        operator.session.clear()
+        operator.runner.clear()
         assert stands_still(twin, operator)
         assert sent(twin, "GoToJoints") == 1
         until(lambda: operator.offered >= RIGHT)
@@ -133,7 +133,7 @@ def test_a_killed_server_that_restarts_is_not_powered_unasked(make_twin, eager):
         with make_twin(port=port, kinematic=True) as twin:
             until(lambda: not operator.reading.causes)
             assert twin.powered() == set()
-            operator.session.clear()
+            operator.runner.clear()
             operator.ticks(2)
             assert operator.call("move_antennas", left=0.2) == DONE
 

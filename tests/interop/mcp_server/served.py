@@ -9,8 +9,9 @@ import anyio
 from mcp import Client
 from mcp.server.stdio import stdio_server
 
+from maxim.api.live import open_live
 from maxim.interop.mcp.serving import serve
-from maxim.rigs.live import open_live
+from tests.rigs.bench import benches
 
 HELLO = {
     "protocolVersion": "2025-06-18",
@@ -49,7 +50,7 @@ class Served(Raw):
         (incoming, sends), (gets, outgoing) = os.pipe(), os.pipe()
         super().__init__(os.fdopen(sends, "w"), os.fdopen(gets))
         self.body, self.error = body, None
-        self.left, self.right = body.session.backend.devices
+        self.left, self.right = benches(body.runner)
         self.thread = threading.Thread(target=self._run, args=[incoming, outgoing], daemon=True)
 
     def _run(self, *descriptors):

@@ -11,15 +11,13 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from maxim.cli.ending import failure_status
+from maxim.api.live import open_live
 from maxim.interop.mcp.serving import serve
 from maxim.interop.mcp.wire import GONE
-from maxim.report.reading import read_log
-from maxim.rigs.live import open_live
-from maxim.rigs.schema import DEVICE_KINDS
+from maxim.report.log_reader import read_log
 from tests.backends.reachy.driving import sent
 from tests.interop.mcp_server.served import Raw, eventually
-from tests.rigs.bench import BenchSpec, rig, until
+from tests.rigs.bench import benches, rig, until
 
 MAXIM = [sys.executable, "-m", "maxim", "mcp"]
 NOISY = """
@@ -68,19 +66,18 @@ async def test_the_sdk_starts_a_noisy_scenario_that_is_recorded_until_sigterm(tm
 
 @pytest.mark.parametrize(("cause", "status"), [(GONE, 0), ("the link broke", 3), ("SIGTERM", 143)])
 def test_the_exit_status_tells_how_it_ended(cause, status):
-    session = open_live("two_arm").session
-    (session.interrupt if cause == "SIGTERM" else session.stop)(cause)
-    assert failure_status(session, GONE) == status
+    runner = open_live("two_arm").runner
+    (runner.supervisor.interrupt if cause == "SIGTERM" else runner.supervisor.stop)(cause)
+    assert runner.supervisor.exit_status(GONE) == status
 
 
 def test_nothing_is_powered_for_a_client_that_died_during_start_up(tmp_path, monkeypatch):
-    monkeypatch.setitem(DEVICE_KINDS, "bench", BenchSpec)
     (path := tmp_path / "rig.json").write_text(json.dumps(rig()))
     body = open_live(str(path), activate=True)
     (incoming, sends), (gets, outgoing) = os.pipe(), os.pipe()
     with os.fdopen(sends, "w"), os.fdopen(gets):  # as its other children might keep them
         serve(body, incoming, outgoing, parent=os.getpid())
-    assert body.stopped == GONE and "activate" not in body.session.backend.devices[0].told
+    assert body.stopped == GONE and "activate" not in benches(body.runner)[0].told
 
 
 def test_a_reachy_halts_when_its_client_is_killed_though_the_pipes_stay_open(tmp_path, twin):

@@ -80,7 +80,7 @@ async def test_a_client_is_shown_phrases_and_real_units_but_no_integrity_or_pain
     with serving(tmp_path, rig(left={"seconds": 0}, events=events)) as served:
         served.left.values[HEAT] = 65
         async with served.client("auto") as client:
-            await eventually(lambda: served.body.session.engine.tick > 3)
+            await eventually(lambda: served.body.runner.engine.tick > 3)
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             moved, sensed = await client.call_tool(LEFT), await client.call_tool("orient")
             state = json.loads((await client.read_resource(STATE.uri)).contents[0].text)

@@ -13,6 +13,7 @@ from maxim.backends.boards.modbus.exchange import BadReply, Link, Refusal, Reque
 from maxim.backends.boards.modbus.setup import Setup
 from maxim.backends.boards.outbox import NotSent, Outbox
 from maxim.backends.boards.outputs import Outputs
+from maxim.backends.device import Device
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError
@@ -26,7 +27,7 @@ class _StillUnsafe(Exception):
     """Some safe value has not been confirmed."""
 
 
-class ModbusDevice:
+class ModbusDevice(Device):
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         spec = setup.spec

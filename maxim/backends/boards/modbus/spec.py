@@ -15,6 +15,8 @@ _SERIAL_KEYS = ("baud", "parity", "stop_bits")
 
 
 class ModbusSpec(DeviceSpec):
+    extra = "boards"
+
     kind: Literal["modbus"] = "modbus"
     port: Port | None = None
     baud: Baud | None = None  # these three default to the profile's

@@ -15,6 +15,7 @@ from maxim.backends.boards.serial.actions import ActionSpec, check_template, ren
 from maxim.backends.boards.serial.decoder import Decoder
 from maxim.backends.boards.serial.forms import fold, framed, quantity
 from maxim.backends.boards.serial.spec import SerialSpec
+from maxim.backends.device import Device
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
 from maxim.files.document import Document, Where
@@ -35,7 +36,7 @@ _END_OF_FRAGMENT = "\x18\n"  # ASCII CAN, so that half a command does not look l
 log = logging.getLogger(__name__)
 
 
-class SerialBoard:
+class SerialBoard(Device):
     def __init__(self, spec: SerialSpec, document: Document, where: Where) -> None:
         self.label = f"serial at {spec.port}"
         self._spec, self._document, self._where = spec, document, where

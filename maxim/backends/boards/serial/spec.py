@@ -15,6 +15,8 @@ from maxim.files.spec import Names, key_error
 
 
 class SerialSpec(DeviceSpec):
+    extra = "boards"
+
     kind: Literal["serial"] = "serial"
     port: Port
     baud: Baud = 115200

@@ -8,7 +8,6 @@ import select
 import socket
 import struct
 import threading
-import time
 import tty
 from collections import deque
 from contextlib import contextmanager, suppress
@@ -18,21 +17,14 @@ import numpy as np
 from maxim.backends.protocol import Commands
 from maxim.outcomes import OUTCOMES
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
+from tests.support import until
 
 TIMEOUT = 0.05
 TOOLS = {
     "fan": {"params": {"on": {"type": "bool", "default": True}}},
     "turn": {"params": {"angle": {"type": "float", "default": 10}}},
 }
-
-
-def until(condition, seconds=10):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.002)
-    return result
 
 
 def with_crc(data):
@@ -160,12 +152,12 @@ class Running:
     """Plays the loop's part, and keeps every value that it was ever given."""
 
     def __init__(self, source):
-        session = Session(load_rig(source))
-        self.rig, self.model = session.backend, session.scenario.model
+        runner = rig_runner(load_rig(source))
+        self.rig, self.model = runner.rig, runner.scenario.model
         self.seen, self.ended = set(), []
         # No engine takes the readings in, and an unknown part would have its outputs made safe.
-        session.engine.state.values[:] = 0
-        session.engine.state.changed()
+        runner.engine.state.values[:] = 0
+        runner.engine.state.changed()
 
     def read(self):
         reading = self.rig.read(0.0)

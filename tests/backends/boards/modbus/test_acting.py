@@ -3,9 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from maxim.loop.records import Request
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
 from maxim.testing import check_backend
 from tests.backends.boards.modbus.bench import device, rig_of, running, until, word
 
@@ -107,16 +106,16 @@ def heating(slave):
     box = source["body"]["entity"]["modulators"]["box"]
     box["sensors"]["a"] |= {"healthy": 200, "failed": 300}
     box["affordances"] = {"heat": {}, "fan": {}, "cool": {"recovery": True}}
-    session = Session(load_rig(source | {"watchdog": 10}), activate=True)
+    runner = rig_runner(load_rig(source | {"watchdog": 10}), activate=True)
 
     def call(tool):
-        return session.submit(Request(f"r_{tool}", None), 0).result(20).ok
+        return runner.requests.submit(f"r_{tool}").result(20).ok
 
-    (thread := threading.Thread(target=session.run)).start()
+    (thread := threading.Thread(target=runner.run)).start()
     try:
         yield call
     finally:
-        session.finish()
+        runner.finish()
         thread.join()
 
 
@@ -141,17 +140,17 @@ def test_a_lost_part_is_owed_its_safe_value_and_the_operator_is_told(tcp, monkey
 
 def test_a_run_that_ends_without_its_safe_value_says_so(tcp, impatient):
     del tcp.words[1]
-    session = Session(load_rig(acting(tcp)), activate=True)
-    session.run(seconds=0.02)
-    assert "did not confirm the safe value of coil 1" in session.notes[0]
-    assert "no such address" in session.notes[0]
+    runner = rig_runner(load_rig(acting(tcp)), activate=True)
+    runner.run(seconds=0.02)
+    assert "did not confirm the safe value of coil 1" in runner.supervisor.notes[0]
+    assert "no such address" in runner.supervisor.notes[0]
 
 
 @pytest.mark.parametrize("moving", [False, True])
 def test_nothing_is_written_without_activation(slave, moving):
-    session = Session(load_rig(acting(slave)), moving=moving)
-    session.request("r_fan")
-    session.run(seconds=0.05)
+    runner = rig_runner(load_rig(acting(slave)), sensing=not moving)
+    runner.requests.call("r_fan")
+    runner.run(seconds=0.05)
     assert slave.requests and not slave.writes
 
 

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack, closing
 
 import pytest
@@ -18,9 +17,10 @@ from maxim.backends.boards.serial.forms import framed
 from maxim.backends.boards.serial.player import Socket
 from maxim.errors import DeviceError, MaximError
 from maxim.rigs.loading import load_rig
-from maxim.rigs.monitor import Monitor
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
 from maxim.testing import check_backend
+from tests.rigs.bench import Monitor
+from tests.support import until
 
 TEMP = "motor.temperature"
 VITAL = {"unit": "degC", "range": [-200, 150], "initial": 25, "healthy": 55, "failed": 75}
@@ -36,28 +36,23 @@ def rig(port, channel=(), body=BODY, **keys):
     return load_rig({"body": body, "rate": 200, "watchdog": 10, "devices": [device]})
 
 
-def until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-
-
 class Bench:
     """A running rig, and the far end of its port. `values` holds all that the vital ever was."""
 
     def __init__(self, wire, stack, channel=(), **keys):
         self.wire, self.values, self._heard = wire, set(), b""
-        self.session = Session(rig(str(wire.link), channel, **keys), activate="actions" in keys)
-        self.session._await_readings = lambda: None  # the tests speak only once it is ticking
-        self.monitor = Monitor(self.session)
-        self._thread = threading.Thread(target=self.session.run, args=[[self.monitor, self]])
+        self.runner = rig_runner(rig(str(wire.link), channel, **keys), activate="actions" in keys)
+        # The tests speak only once it is ticking.
+        self.runner.supervisor._await_first_readings = lambda: None
+        self.monitor = Monitor(self.runner)
+        self.runner.observers.append(self)
+        self._thread = threading.Thread(target=self.runner.run)
         self._thread.start()
         stack.callback(self.finish)
         until(lambda: self.monitor.latest)
 
     def finish(self):
-        self.session.finish()
+        self.runner.finish()
         self._thread.join()
 
     def observe(self, step):
@@ -82,7 +77,7 @@ class Bench:
         until(shown)
 
     def call(self, tool="bench_fan", **args):
-        self.session.request(tool, args)
+        self.runner.requests.call(tool, args)
         until(lambda: self.monitor.ended)
         return self.monitor.ended.pop()[1]
 
@@ -214,7 +209,7 @@ def test_an_action_is_sent_once_and_a_stop_sends_the_safe_line(start):
     bench = start(actions=FAN, checksum=True)
     bench.shows(framed("temp=20"), 20)
     assert bench.call(speed=1e-5).ok
-    bench.session.stop()
+    bench.runner.supervisor.stop()
     until(lambda: len(bench.heard()) == 2)
     assert not bench.call().ok
     bench.finish()
@@ -254,7 +249,7 @@ def test_a_safe_line_is_owed_across_a_replug_and_an_action_is_not(start, wire):
     wire.close()
     bench.shows("", why="link was lost")
     assert not bench.call().ok
-    bench.session.stop()
+    bench.runner.supervisor.stop()
     wire.plug()
     until(bench.heard)
     bench.shows("temp=21", 21)
@@ -266,7 +261,7 @@ def test_a_command_that_was_cut_off_does_not_swallow_the_safe_line(start):
     bench = start(actions={"bench_fan": {"send": more_than_the_pty_holds, "safe": "FAN 0"}})
     bench.shows("temp=20", 20)
     assert not bench.call().ok
-    bench.session.stop()
+    bench.runner.supervisor.stop()
     until(lambda: "".join(bench.heard()).endswith("FAN 0"))
     assert bench.heard()[0].endswith("9\x18")
     assert bench.heard()[1] == "FAN 0"
@@ -279,7 +274,7 @@ def test_the_operator_is_told_of_a_safe_line_that_was_never_sent(start, wire, mo
     wire.close()
     bench.shows("", why="link was lost")
     bench.finish()
-    assert "outputs may still be on" in " ".join(bench.session.notes)
+    assert "outputs may still be on" in " ".join(bench.runner.supervisor.notes)
 
 
 def test_a_stop_that_does_not_reach_the_board_is_told_while_the_run_lasts(start, wire, monkeypatch):
@@ -287,8 +282,8 @@ def test_a_stop_that_does_not_reach_the_board_is_told_while_the_run_lasts(start,
     bench = start(actions=FAN)
     wire.close()
     bench.shows("", why="link was lost")
-    bench.session.stop()
-    until(lambda: "outputs may still be on" in " ".join(bench.session.engine.latch.causes))
+    bench.runner.supervisor.stop()
+    until(lambda: "outputs may still be on" in " ".join(bench.runner.engine.latch.causes))
     wire.plug()
     bench.shows("temp=20", 20)
     until(lambda: not bench.monitor.latest.reading.emergency)
@@ -310,17 +305,17 @@ def test_a_board_that_came_back_silent_is_sent_each_safe_line_that_falls_due(sta
     bench.shows("", why="link was lost")
     wire.plug()
     until(lambda: "heat 0" in bench.heard())
-    bench.session.stop()
+    bench.runner.supervisor.stop()
     until(lambda: "fan 0" in bench.heard())
 
 
 def test_a_stop_overtakes_a_command_that_is_waiting_behind_safe_lines(start, monkeypatch):
     bench = heater_and_fan(start)
-    (board,) = bench.session.backend.devices
+    (board,) = bench.runner.rig.devices
 
     def stop_once_the_command_is_taken():
         if board._outbox._sending:
-            bench.session.stop()
+            bench.runner.supervisor.stop()
         return []
 
     monkeypatch.setattr(board._outputs, "owed", stop_once_the_command_is_taken)
@@ -414,4 +409,4 @@ def test_a_usb_port_is_found_by_its_ids_and_never_guessed(monkeypatch):
 )
 def test_a_bad_device_is_refused_before_any_port_is_opened(keys, cause):
     with pytest.raises(MaximError, match=re.escape(cause)):
-        Session(rig(**{"port": "unused", **keys}))
+        rig_runner(rig(**{"port": "unused", **keys}))

@@ -1,0 +1,1 @@
+"""What `import maxim` offers: runs, experiments, simulations to step, and live bodies."""

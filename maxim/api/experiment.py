@@ -1,0 +1,122 @@
+"""`maxim.experiment`: the arms of an experiment, and the files that it leaves."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from maxim.loop.records import Observer
+from maxim.reasoning.engine import ReasoningEngine
+from maxim.recording.folders import Place, check_file, check_folder, clear_folder
+from maxim.recording.model_calls import check_model, record_calls
+from maxim.report.cases import experiment_cases
+from maxim.report.junit import write_junit
+from maxim.scenarios.scenario import Scenario, ScenarioSource, load_scenario
+
+if TYPE_CHECKING:
+    from maxim.experiments.experiment import Experiment
+    from maxim.experiments.result import ExperimentResult
+
+log = logging.getLogger(__name__)
+
+
+def experiment(
+    scenario: ScenarioSource,
+    *,
+    backend: str | None = None,
+    seed: int | None = None,
+    seeds: int | None = None,
+    agent: Callable[[int], Any] | None = None,
+    out: Place = None,
+    overwrite: bool = False,
+    junit: Place = None,
+    baseline: Place = None,
+    save_baseline: Place = None,
+    config: Place = None,
+    replay: Place = None,
+    engine: ReasoningEngine | None = None,
+    allow_code: bool = False,
+) -> "ExperimentResult":
+    """Run the six arms of a scenario that has an `experiment` section, and judge them.
+
+    `backend`, `seed`, `seeds` and `agent` (a factory that is given the seed) replace the file's.
+    `out` is a folder for `experiment.json` and `report.html`, and `junit` a file for JUnit XML.
+    `baseline` is a file that an earlier `save_baseline` wrote; a regression from it fails the run.
+    An `llm` agent asks the model of `config` or your own `engine`, or replays `replay`.
+    """
+    loaded = load_scenario(
+        scenario, allow_code=allow_code, agent=agent, config=config, replay=replay, engine=engine
+    )
+    return execute_experiment(
+        prepare_experiment(loaded, backend=backend, seed=seed, seeds=seeds),
+        out=out,
+        overwrite=overwrite,
+        junit=junit,
+        baseline=baseline,
+        save_baseline=save_baseline,
+    )
+
+
+def prepare_experiment(scenario: Scenario, **overrides: Any) -> "Experiment":
+    # Imported here, as below, so that a plain run does not wait for SciPy.
+    from maxim.experiments.experiment import Experiment
+
+    for warning in scenario.warnings:
+        log.warning("%s", warning)
+    return Experiment(scenario, **overrides)
+
+
+def execute_experiment(
+    prepared: "Experiment",
+    *,
+    out: Place,
+    overwrite: bool,
+    junit: Place,
+    baseline: Place,
+    save_baseline: Place,
+    watch: Callable[[str], Iterable[Observer]] = lambda arm: (),
+) -> "ExperimentResult":
+    from maxim.experiments.baseline import Baseline, check_replaceable, write_baseline
+
+    source = prepared.scenario.document.path
+    check_file("--junit", junit, spare=[source, baseline, save_baseline], out=out)
+    check_file("--save-baseline", save_baseline, spare=[source], out=out)
+    if save_baseline is not None:
+        check_replaceable(Path(save_baseline))
+    saved = None if baseline is None else Baseline(Path(baseline), prepared)
+    started = time.monotonic()
+    with ExitStack() as stack:
+        if out is not None:
+            check_model(llm := prepared.scenario.llm, Path(out))
+            check_folder(Path(out), overwrite)
+            if llm:
+                clear_folder(Path(out))
+                stack.enter_context(record_calls(llm, Path(out)))
+        ran = prepared.run(watch)
+    comparison = saved.compare(ran) if saved else None
+    regressed = bool(comparison and comparison.regressions)
+    result = replace(
+        ran,
+        passed=ran.passed and not regressed,
+        baseline=comparison,
+        out=None if out is None else os.fspath(out),
+    )
+    if junit is not None:
+        cases = experiment_cases(result)
+        write_junit(Path(junit), result.scenario, cases, time.monotonic() - started)
+    if save_baseline is not None:
+        if ran.llm and ran.llm.failed:
+            log.warning("%s is not written, since the model never answered.", save_baseline)
+        elif regressed and Path(save_baseline).resolve() == Path(baseline or "").resolve():
+            log.warning("%s is kept, since this run regressed from it.", save_baseline)
+        else:
+            write_baseline(Path(save_baseline), prepared, result)
+    if out is not None:
+        from maxim.report.experiment_page import write_experiment
+
+        write_experiment(Path(out), result, prepared.scenario.spec)
+    return result

@@ -1,0 +1,146 @@
+"""What a run leaves behind: its log and report, a video, JUnit XML and its memory."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from maxim.backends.viewing import Viewable
+from maxim.draws import Draws
+from maxim.errors import MaximError
+from maxim.loop.records import Observer
+from maxim.recording.folders import Place, check_file, fresh_folder
+from maxim.recording.log_file import VIDEO_NAME
+from maxim.recording.recorder import SMALL_BATCH, Recorder, choose_worlds, recording
+from maxim.report import write_report
+from maxim.report.cases import run_cases
+from maxim.report.junit import write_junit
+from maxim.runtime.result import RunResult
+from maxim.runtime.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Outputs:
+    """The observers to give a runner, and the place for its result."""
+
+    out: Place = None
+    views: list[Observer] = field(default_factory=list)
+    recorders: list[Recorder] = field(default_factory=list)
+    result: RunResult | None = None
+
+    def finish(self, result: RunResult) -> RunResult:
+        """End the log with the result, and return that with its folder."""
+        self.result = result if self.out is None else replace(result, out=os.fspath(self.out))
+        for recorder in self.recorders:
+            recorder.finish(self.result)
+        return self.result
+
+
+@contextmanager
+def open_outputs(
+    runner: Runner,
+    *,
+    out: Place = None,
+    overwrite: bool = False,
+    log_worlds: Sequence[int] | None = None,
+    video: bool = False,
+    gui: bool = False,
+    junit: Place = None,
+    memory: Place = None,
+    replaced: Sequence[str] = (),
+) -> Iterator[Outputs]:
+    """Check every destination before a run, and complete them after it. See `maxim.run`."""
+    check_file("--junit", junit, spare=[runner.scenario.document.path], out=out)
+    remember(runner, memory, replaced, out, spare=[junit])
+    started = time.monotonic()
+    outputs, film = Outputs(out), None
+    if runner.draws.worlds <= SMALL_BATCH:
+        runner.guards.follow(range(runner.draws.worlds))
+    with ExitStack() as stack:
+        if video or gui:
+            # Imported here because Matplotlib and Pillow take longer to load than most runs take.
+            from maxim.report.video import Film, WindowView
+
+            backend = _viewable(runner, "--video" if video else "--gui")
+            world = _watched_world(runner.draws, log_worlds)
+            if gui:
+                window = stack.enter_context(closing(backend.window(world)))
+                outputs.views.append(WindowView(window, world, runner.scenario.spec.dt))
+            if video:
+                film = Film(stack.enter_context(closing(backend.camera(world))), runner.info, world)
+                outputs.views.append(film)
+        if out is None and video:
+            outputs.out = stack.enter_context(_fresh_folder(runner.scenario.name))
+        if outputs.out is not None:
+            folder = Path(outputs.out)
+            recorder = record(runner, folder, overwrite=overwrite, worlds=log_worlds)
+            outputs.recorders.append(stack.enter_context(recorder))
+            if film:
+                stack.callback(film.save, folder / VIDEO_NAME)  # before the report, which shows it
+        yield outputs
+    if junit is not None and outputs.result:
+        result, seconds = outputs.result, time.monotonic() - started
+        write_junit(Path(junit), result.scenario, run_cases(result), seconds)
+
+
+@contextmanager
+def record(
+    runner: Runner, out: Path, *, overwrite: bool = False, worlds: Sequence[int] | None = None
+) -> Iterator[Recorder]:
+    """Record a run into `out`, and write the report however the run ends."""
+    with recording(runner, out, overwrite=overwrite, worlds=worlds) as recorder:
+        try:
+            yield recorder
+        except BaseException as error:
+            # What stopped the run matters more than any trouble in recording it.
+            with suppress(MaximError):
+                recorder.abandon(error)
+            try:
+                write_report(out)
+            except Exception as trouble:
+                log.warning("no report was written: %s", trouble)
+            raise
+    write_report(out)
+
+
+def remember(
+    runner: Runner, memory: Place, replaced: Sequence[str], out: Place, spare: Iterable[Place] = ()
+) -> None:
+    """Give a run its memory store, if it has one. `spare` are the run's other files."""
+    if memory is not None:
+        check_file("--memory", memory, spare=spare, out=out)
+        runner.remember(memory, [replaced] if isinstance(replaced, str) else replaced)
+    elif replaced:
+        raise MaximError("--replaced needs --memory FILE: without it, every part starts as new.")
+
+
+@contextmanager
+def _fresh_folder(scenario: str) -> Iterator[Path]:
+    folder = fresh_folder(scenario)
+    try:
+        yield folder
+    except BaseException:
+        log.warning("what ran is in %s", folder)
+        raise
+
+
+def _viewable(runner: Runner, option: str) -> Viewable:
+    backend = runner.engine.backend
+    if not isinstance(backend, Viewable):
+        raise MaximError(
+            f"{option}: the {runner.backend_name} backend has nothing to look at. "
+            f"Leave {option} out, or run a body with physics on the bullet backend."
+        )
+    return backend
+
+
+def _watched_world(draws: Draws, log_worlds: Sequence[int] | None) -> int:
+    """The place in the batch of the first world that was asked for."""
+    choose_worlds(draws, log_worlds)
+    asked = [] if log_worlds is None else list(log_worlds)
+    return int(asked[0]) - draws.first_world if asked else 0

@@ -1,0 +1,118 @@
+"""Where results go. Checked before a run, so that a long one does not end in an error."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+from maxim.agents.llm.recording import CALLS_NAME
+from maxim.errors import MaximError
+from maxim.recording.log_file import (
+    EXPERIMENT_NAME,
+    LOG_NAME,
+    REPORT_NAME,
+    VIDEO_NAME,
+    cannot_write,
+)
+
+Place: TypeAlias = str | os.PathLike[str] | None
+
+# The report goes first, so that an old one is never left beside a new log.
+_OUTPUTS = (REPORT_NAME, VIDEO_NAME, LOG_NAME, EXPERIMENT_NAME, CALLS_NAME)
+
+
+def check_file(option: str, place: Place, *, spare: Iterable[Place], out: Place) -> None:
+    """`spare` are the command's other files, which this one must not replace."""
+    for name, given in ((option.lstrip("-").replace("-", "_"), place), ("out", out)):
+        if not isinstance(given, str | os.PathLike | None):
+            raise MaximError(f"{name}= takes a path, not {given!r}.")
+    if place is None:
+        return
+    path = Path(place)
+    if os.path.isdir(path):  # noqa: PTH112 (never raises)
+        raise MaximError(f'{option} takes a file, and "{path}" is a folder.')
+    filled = [] if out is None else [out, *(Path(out, name) for name in _OUTPUTS)]
+    if os.path.realpath(path) in (os.path.realpath(each) for each in (*spare, *filled) if each):
+        raise MaximError(f"{option}: this run also uses {path}. Choose another file.")
+    _check_writable(path)
+
+
+def check_folder(out: Path, overwrite: bool) -> None:
+    try:
+        if out.exists() and not out.is_dir():
+            raise MaximError(f"{out} is a file. --out takes a folder.")
+        out.mkdir(parents=True, exist_ok=True)
+        if not overwrite and any(out.iterdir()):
+            raise MaximError(
+                f"{out} is not empty. Choose another folder, or pass --overwrite "
+                f"(overwrite=True in Python) to replace the run in it."
+            )
+    except OSError as error:
+        raise cannot_write(Path(error.filename or out), error) from error
+    _check_writable(out)
+
+
+def fresh_folder(scenario: str) -> Path:
+    """Make `runs/NAME-1`, or the first after it that does not exist."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", scenario)[:60].strip("_-") or "run"
+    folders = (Path("runs", f"{name}-{number}") for number in itertools.count(1))
+    try:
+        Path("runs").mkdir(exist_ok=True)
+        while True:
+            with suppress(FileExistsError):
+                folder = next(folders)
+                folder.mkdir()
+                return folder
+    except OSError as error:
+        raise cannot_write(Path("runs"), error) from error
+
+
+def clear_folder(out: Path, keep: str = "") -> None:
+    """Remove what an earlier run or experiment left, and nothing else."""
+    for name in (name for name in _OUTPUTS if name != keep):
+        try:
+            (out / name).unlink(missing_ok=True)
+        except OSError as error:
+            raise cannot_write(out / name, error) from error
+
+
+class Earlier:
+    """The files of the run before, set aside until the new one has something to show."""
+
+    def __init__(self, out: Path, also: Iterable[str]) -> None:
+        self._paths = [out / name for name in (*_OUTPUTS, *also)]
+        self._aside: dict[Path, Path] = {}
+        for path in self._paths:
+            aside = path.with_name(f"{path.name}.earlier")
+            try:
+                if aside.is_file():  # a run was killed before it had anything to show
+                    self._aside[path] = aside
+                elif path.is_file():
+                    self._aside[path] = path.replace(aside)
+            except OSError as error:
+                raise cannot_write(path, error) from error
+
+    def discard(self) -> None:
+        while self._aside:
+            with suppress(OSError):
+                self._aside.popitem()[1].unlink()
+
+    def restore(self) -> None:
+        """Unless they were discarded."""
+        for path in self._paths if self._aside else ():
+            with suppress(OSError):
+                if path in self._aside:
+                    self._aside[path].replace(path)
+                else:
+                    path.unlink()
+
+
+def _check_writable(path: Path) -> None:
+    nearest = next(filter(os.path.exists, (path, *path.absolute().parents)))
+    if nearest != path and not nearest.is_dir():
+        raise MaximError(f"{path}: cannot write here: {nearest} is a file, not a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise MaximError(f"{path}: cannot write here: no permission. Choose another place.")

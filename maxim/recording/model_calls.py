@@ -1,0 +1,47 @@
+"""Recording a model's calls into a run's folder."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from maxim.agents.llm.maker import LlmMaker
+from maxim.agents.llm.recording import CALLS_NAME, HEADER, RecordedCall
+from maxim.errors import MaximError
+from maxim.files.jsonl import JsonlWriter
+from maxim.recording.log_file import OUT_ADVICE, plain
+
+
+def check_model(llm: LlmMaker | None, out: Path) -> None:
+    """Call it before the folder is cleared, so that a run which cannot start destroys nothing."""
+    if llm is None:
+        return
+    llm.line.connect()
+    if (tape := llm.line.tape) and os.path.realpath(tape.path) == os.path.realpath(
+        out / CALLS_NAME
+    ):
+        raise MaximError(f"{out} holds the recording that is being replayed. Choose another --out.")
+
+
+@contextmanager
+def record_calls(llm: LlmMaker | None, out: Path) -> Iterator[None]:
+    """Each call is written as it is answered, since it has been paid for."""
+    if llm is None:
+        yield
+        return
+    lock = threading.Lock()  # in real time, an answer may arrive as the run ends
+
+    def write(entry: RecordedCall) -> None:
+        with lock:
+            if llm.line.on_call is write:
+                file.write([plain(entry.line())])
+
+    with closing(JsonlWriter(out / CALLS_NAME, advice=OUT_ADVICE)) as file:
+        file.write([dict(HEADER)])
+        llm.line.on_call = write
+        try:
+            yield
+        finally:
+            with lock:
+                llm.line.on_call = None

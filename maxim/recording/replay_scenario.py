@@ -1,0 +1,102 @@
+"""The scenario that is left beside a rig's recording, ready for expectations."""
+
+import os
+from contextlib import suppress
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from maxim.backends.replay.recording import READINGS_NAME
+from maxim.files.atomic import write_atomically
+from maxim.files.document import Document
+from maxim.library import library_files
+from maxim.loop.records import Step
+from maxim.recording.log_file import cannot_write
+from maxim.rigs.loading import LoadedRig
+
+SCENARIO_NAME = "replay.yaml"
+_MOST_SPANS = 100
+_START = b"# Replays a rig's readings, tick for tick. Run it with: maxim run FILE\nticks: "
+_WIDTH = 12
+
+
+class ReplayScenario:
+    """Its `ticks` is overwritten in place at every tick, so it is right even after a kill."""
+
+    def __init__(self, rig: LoadedRig, out: Path) -> None:
+        self._path = out / SCENARIO_NAME
+        self._tools = [affordance.tool for affordance in rig.scenario.model.affordances]
+        keys = {
+            "version": 1,
+            "name": f"{rig.scenario.name}_replay",
+            "body": _body(rig, out),
+            "backend": "replay",
+            "backend_options": {"recording": READINGS_NAME},
+            "dt": rig.scenario.spec.dt,
+            "agent": {"kind": "scripted"},
+        }
+        written = yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, width=100)
+        self._rest = f"\n{written}expect:\n".encode()
+        self._file: FileIO | None = None
+        self._spans: list[tuple[int, int, list[str]]] = []  # first tick, last, what was not allowed
+        self._allowed = b""
+        self._full = False
+
+    def observe(self, step: Step) -> None:
+        ticks = f"{step.tick + 1:<{_WIDTH}}".encode()
+        try:
+            if self._file is None:
+                write_atomically(self._path, _START + ticks + self._rest, durable=False)
+                self._file = self._path.open("r+b", buffering=0)
+            else:
+                self._file.seek(len(_START))
+                self._file.write(ticks)
+        except OSError as error:
+            raise cannot_write(self._path, error) from error
+        if not self._full:
+            self._follow(step)
+
+    def _follow(self, step: Step) -> None:
+        allowed = step.sensed.allowed[:, 0]
+        if self._spans and allowed.tobytes() == self._allowed:
+            first, _, gone = self._spans[-1]
+            self._spans[-1] = first, step.tick, gone
+        elif len(self._spans) < _MOST_SPANS:
+            self._allowed = allowed.tobytes()
+            gone = [tool for tool, on in zip(self._tools, allowed, strict=True) if not on]
+            self._spans.append((step.tick, step.tick, gone))
+        else:
+            self._full = True
+
+    def close(self) -> None:
+        if self._file is None:
+            return
+        lines = ["  # What happened. Uncomment what should hold, or write your own.\n"]
+        before = self._tools
+        for first, last, gone in self._spans:
+            back = [tool for tool in before if tool not in gone]
+            for standing, tools in (("disabled", gone), ("offered", back)):
+                if tools:
+                    names = ", ".join(tools)
+                    lines.append(f"  # - {{from: {first}, to: {last}, {standing}: [{names}]}}\n")
+            before = gone
+        with self._file:
+            self._file.seek(0, os.SEEK_END)
+            self._file.write("".join(lines).encode())
+
+
+def _body(rig: LoadedRig, out: Path) -> str | dict[str, Any]:
+    """The body's own file, so that the scenario tests later changes to it."""
+    document = rig.scenario.model.document
+    if isinstance(rig.spec.body, str) and document.path:
+        path = document.path.resolve()
+        if path in (known.resolve() for known in library_files("bodies").values()):
+            return path.stem
+        with suppress(ValueError):  # on another drive
+            path = Path(os.path.relpath(path, out.resolve()))
+        return path.as_posix()
+    merged = Document.of(document.data).data
+    (merged.get("component") or {}).pop("extends", None)
+    return merged

@@ -1,0 +1,368 @@
+"""The one loop: of runs, experiments, sweeps, Gymnasium, rigs, MCP, chat and the twin."""
+
+import logging
+import os
+import signal
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+
+from maxim.agents.base import Agent
+from maxim.backends.protocol import Backend
+from maxim.backends.rig import Rig
+from maxim.draws import Draws
+from maxim.errors import MaximError
+from maxim.loop.ablation import NO_ABLATION, Ablation
+from maxim.loop.engine import Engine
+from maxim.loop.records import CallBatch, FeedbackBatch, Observer, PerceptBatch, Perception, Step
+from maxim.rigs.loading import LoadedRig
+from maxim.runtime.agent_driver import AgentDriver, driver_for
+from maxim.runtime.arbiter import Arbiter, AutoRecover
+from maxim.runtime.clock import Clock, short_pauses
+from maxim.runtime.guards.live import LiveGuards
+from maxim.runtime.guards.simulated import SimulatedGuards
+from maxim.runtime.memory.run import RunMemory
+from maxim.runtime.observers import RecorderQueue, RigInfo, RunEnd, RunInfo, ViewQueue
+from maxim.runtime.requests import RequestQueue
+from maxim.runtime.result import Judge, RunResult
+from maxim.runtime.safety import SafetyPolicy, Watchdog
+from maxim.runtime.signals import Terminated, stopping_on_signals
+from maxim.runtime.status import BodyStatus
+from maxim.runtime.supervisor import Supervisor
+from maxim.scenarios.events import CompiledEvent, compile_event, parse_immediate_event
+from maxim.scenarios.scenario import Scenario, check_event
+from maxim.scenarios.script import EventScript
+from maxim.tools.refusals import STOPPED
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    """Owns one engine from connect to close, and is the only thing that ticks it.
+
+    `run` does a whole run. A caller that keeps the loop itself enters `started`, and then
+    alternates `observe` and `step`. Other threads use `requests`, `supervisor` and `latest`.
+    Making one checks that the scenario fits the backend, and touches no device.
+
+    Args:
+        backend_name: For results and logs.
+        ticks: The length of the run. None leaves the end to `finish`.
+        interactive: An operator or a client attends the run.
+        events: In place of the scenario's own script.
+        rig_file: What the backend was made from, if it is a rig.
+
+    Attributes:
+        observers: Those that the loop itself calls, and waits for. Views and recorders are not.
+        latest: The last step that was finished.
+        unattended: Nobody is left to clear a stop, so one ends the run.
+        has_client: A model outside the loop makes calls, and hears the guards' advice.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        backend: Backend,
+        draws: Draws,
+        *,
+        backend_name: str,
+        clock: Clock,
+        safety: SafetyPolicy,
+        ticks: int | None,
+        interactive: bool = False,
+        ablation: Ablation = NO_ABLATION,
+        events: EventScript | None = None,
+        rig_file: LoadedRig | None = None,
+    ) -> None:
+        spec = scenario.spec
+        self.scenario, self.draws, self.backend_name = scenario, draws, backend_name
+        self.clock, self.safety, self.ticks = clock, safety, ticks
+        self.interactive = interactive
+        self.rig = backend if isinstance(backend, Rig) else None
+        self.rig_file = rig_file
+        scenario.set_scene(backend)
+        self.engine = Engine(
+            scenario.model,
+            backend,
+            draws,
+            dt=spec.dt,
+            thresholds=safety.thresholds(spec.thresholds or scenario.model.thresholds),
+            ablation=ablation,
+            fail_closed=safety.hardware,
+        )
+        scenario.check_backend(self.engine, backend_name)
+        self.events = events or EventScript(scenario.events, scenario.table, draws)
+        self.supervisor = Supervisor(self.engine, safety, clock)
+        self.requests = RequestQueue(self.engine)
+        self.guards = (LiveGuards if interactive else SimulatedGuards)(scenario.guard_settings)
+        self.memory: RunMemory | None = None
+        self.observers: list[Observer] = [self.events]
+        self.latest: Step | None = None
+        self.unattended = False
+        self.has_client = False
+        self.over = False
+        self._watchdog = Watchdog(self.engine.latch, safety.watchdog) if safety.watchdog else None
+        self._driver: AgentDriver | None = None
+        self._used = False
+        self._ending = False
+        self._uses_own_model = False
+
+    # Before the run.
+
+    @property
+    def info(self) -> RunInfo:
+        return RunInfo(
+            self.scenario,
+            self.backend_name,
+            self.draws,
+            self.ticks,
+            self.engine.state.thresholds,
+            self.engine.state_reader.fields,
+            self.memory.use if self.memory else None,
+            self.safety,
+            self._rig_info(),
+        )
+
+    def remember(self, path: str | os.PathLike[str], replaced: Sequence[str] = ()) -> None:
+        """Start from this memory store, and add to it. The `replaced` parts are new."""
+        rehearsal = self.rig is not None and self.rig.is_rehearsal
+        real = self.safety.hardware and not rehearsal
+        self.memory = RunMemory(path, self.engine, hardware=real, replaced=replaced)
+
+    def most_model_requests(self) -> int:
+        """The most that a language model may be asked. Past the file's limit, it refuses."""
+        llm = self.scenario.llm
+        if llm is None:
+            return 0
+        ticks, worlds = self.scenario.spec.ticks, self.draws.worlds
+        if self.clock.real_time:  # most ticks pass while it thinks, so the limit is kept as it runs
+            return min(ticks * worlds, llm.spec.max_requests)
+        each = f"{ticks:,} ticks"
+        llm.allow(ticks * worlds, f"{each} × {worlds:,} worlds" if worlds > 1 else each)
+        return ticks * worlds
+
+    def follow(self, worlds: Sequence[int]) -> None:
+        """Put the state and the guards' events of these worlds, by place, into every step."""
+        self.guards.follow(worlds, logged=True)
+        self.engine.state_reader.follow(worlds)
+
+    # The run.
+
+    def run(
+        self,
+        views: Iterable[Observer] = (),
+        agent: Agent | None = None,
+        *,
+        recorders: Iterable[Observer] = (),
+        seconds: float | None = None,
+    ) -> RunResult:
+        """Run to the end. The arguments are those of `started`.
+
+        Args:
+            agent: In place of the scenario's own.
+            seconds: End with a clean shutdown after this long.
+        """
+        with self.started(agent or self._make_agent(), views, recorders):
+            while not self.over:
+                if seconds is not None and self.clock.elapsed() >= seconds:
+                    self.finish()
+                self.observe()
+                self.step(self.decide())
+        if self.supervisor.signal and not self.interactive:
+            raise Terminated(signal.Signals[self.supervisor.signal])
+        return self.result()
+
+    @contextmanager
+    def started(
+        self,
+        agent: Agent | None = None,
+        views: Iterable[Observer] = (),
+        recorders: Iterable[Observer] = (),
+    ) -> Iterator[None]:
+        """Connect, and activate if the policy allows. Leaving parks, or on an error stops.
+
+        Args:
+            views: Observers that, in real time, can neither delay the run nor end it.
+            recorders: Observers that miss no step. If one fails, the run stops and raises that.
+        """
+        if self._used:
+            raise MaximError("a runner runs once. Make another to run again.")
+        self._used = True
+        supervisor = self.supervisor
+        with ExitStack() as run:
+            # In this order, so that the robot is halted and closed before anything is waited for.
+            if self.safety.hardware and not self.interactive:  # an operator's console tells them
+                run.callback(self._warn_of_notes)
+            self._attach_observers(run, views, recorders)
+            if self.safety.hardware or self.interactive:
+                run.enter_context(stopping_on_signals(supervisor.interrupt))
+            self._attach_agent(run, agent)
+            run.callback(self._stop_deciding)
+            if self.clock.real_time:
+                run.enter_context(short_pauses())
+            run.enter_context(supervisor.connected())
+            if self.rig and self.memory and self.memory.is_of_hardware:
+                self.rig.refuse_twins()
+            run.enter_context(supervisor.powered())
+            with self._watchdog.watching() if self._watchdog else nullcontext():
+                yield
+            self._stop_deciding()
+            if self.latest:
+                supervisor.park(self.latest.sensed)
+
+    def observe(self) -> PerceptBatch:
+        """Wait for the next tick, and carry it out up to the point at which callers decide."""
+        now = self.clock.wait_for(self.engine.tick)
+        if self._watchdog:
+            self._watchdog.feed()
+        self._ending = self.supervisor.finishing.is_set() or self._is_abandoned()
+        self.perception: Perception = self.engine.perceive(now, self.events, self.guards.advice)
+        return self.perception.percepts
+
+    def decide(self) -> CallBatch | None:
+        """This tick's calls: from automatic recovery, a request or the agent, in that order."""
+        if self._ending:
+            return None
+        stopped = self.engine.is_stopped(self.perception)
+        just_cleared = stopped and not self.engine.latch.reason
+        clearing = just_cleared or self.supervisor.is_clearing
+        return self._arbiter.decide(self.perception, stopped=stopped, clearing=clearing)
+
+    def step(self, calls: CallBatch | None, *, last: bool = False) -> Step:
+        """Finish the tick with these calls, and show its record to the observers and the agent."""
+        engine = self.engine
+        self.over = last or self._ending or engine.tick + 1 == self.ticks
+        step = engine.act(
+            self.perception, calls, withdrawn=self.requests.withdrawn(), last=self.over
+        )
+        self.latest = step = self.guards.annotate(step)
+        for observer in self.observers:
+            observer.observe(step)
+        if self._driver and engine.ablation.feedback:
+            self._driver.learn(FeedbackBatch(step.tick, step.ended, step.pain))
+        return step
+
+    # For an operator, on any thread. What changes the run takes its turn among the requests.
+
+    def status(self) -> BodyStatus | None:
+        """The body as of the latest step, in a run of one world."""
+        step = self.latest
+        measured = frozenset(signal.path for signal in self.engine.measured)
+        return None if step is None else BodyStatus(step, measured)
+
+    def compile_event(self, event: object) -> CompiledEvent:
+        """Check an event that is written without `at` against the body and the backend."""
+        spec, document, where = parse_immediate_event(event)
+        warnings: list[str] = []
+        compiled = compile_event(spec, self.scenario.table, document, where, warnings)
+        check_event(spec, self.engine, self.backend_name, document, where)
+        for warning in warnings:
+            log.warning("%s", warning)
+        return compiled
+
+    def inject(self, event: CompiledEvent) -> None:
+        """Have an event happen in the tick after its turn."""
+        self.requests.do(lambda: self.events.add(event, self.engine.tick + 1))
+
+    def clear(self) -> None:
+        """Clear the stops so far. No motion resumes."""
+        self.requests.do(partial(self.supervisor.clear, self.engine.latch.trips))
+
+    def finish(self, *, patient: bool = False) -> None:
+        """End with a clean shutdown: at once, or if `patient` in turn, when nothing is moving."""
+        if patient:
+            self.requests.do(self.supervisor.finish, patient=True)
+        else:
+            self.supervisor.finish()
+
+    # After the run.
+
+    def result(self) -> RunResult:
+        """After at least one tick."""
+        assert self.latest
+        if not self.interactive:
+            for warning in self.scenario.unmet_conditions(self.events.never_fired()):
+                log.warning("%s", warning)
+        memory = self.memory.use if self.memory else None
+        result = replace(self._judge.result(self.latest), guards=self.guards.summary, memory=memory)
+        if self._uses_own_model and self.scenario.llm:
+            used = self.scenario.llm.used()
+            result = replace(result, llm=used, passed=result.passed and not used.failed)
+        stopped = self._unexpected_stop()
+        return replace(result, stopped=stopped, passed=result.passed and not stopped)
+
+    def end(self) -> RunEnd:
+        """What the steps do not hold. It may be asked however the run ended."""
+        supervisor = self.supervisor
+        stop = self.engine.latch.snapshot()
+        return RunEnd(stop, supervisor.faults, self.guards.take_events(), supervisor.notes)
+
+    def _rig_info(self) -> RigInfo | None:
+        if not (self.rig and self.rig_file):
+            return None
+        labels = [device.label for device in self.rig.devices]
+        return RigInfo(self.rig_file, labels, self.rig.measured, frozenset(self.rig.optional()))
+
+    def _unexpected_stop(self) -> str | None:
+        """Why a robot that nobody attends was stopped, unless its scenario expects a stop."""
+        if self.interactive or not self.safety.hardware:
+            return None
+        if any(each.reason == STOPPED for each in self.scenario.spec.expect):
+            return None
+        return self.engine.latch.reason or None
+
+    def _warn_of_notes(self) -> None:
+        for note in self.supervisor.notes:
+            log.warning("%s", note)
+
+    def _make_agent(self) -> Agent | None:
+        scenario = self.scenario
+        if not scenario.has_agent or self.safety.sensing:
+            return None
+        if scenario.llm:
+            self._uses_own_model = True
+            scenario.llm.start()  # the scenario may have been run before
+        return scenario.make_agent(self.draws)
+
+    def _attach_observers(
+        self, run: ExitStack, views: Iterable[Observer], recorders: Iterable[Observer]
+    ) -> None:
+        if self.clock.real_time:
+            stop = self.supervisor.stop_for
+            views = [run.enter_context(closing(ViewQueue(each))) for each in views]
+            recorders = [run.enter_context(closing(RecorderQueue(r, stop))) for r in recorders]
+        self._judge = Judge(self.info)
+        self.observers += [self._judge, *recorders, *views, self.requests]
+
+    def _attach_agent(self, run: ExitStack, agent: Agent | None) -> None:
+        safety, supervisor = self.safety, self.supervisor
+        self.guards.start(self.engine, agent, self.has_client)
+        if self.memory:
+            keeping = self.memory.keeping(
+                agent, moving=safety.activated, clean=lambda: not supervisor.signal
+            )
+            self.observers.append(run.enter_context(keeping))
+        run.callback(self.guards.finish)
+        if agent:
+            self._driver = driver_for(
+                agent, real_time=self.clock.real_time, hardware=safety.hardware
+            )
+            if agent.reads_state:
+                self.engine.state_reader.follow()
+        self._arbiter = Arbiter(
+            AutoRecover(self.rig_file.auto_recover if self.rig_file and safety.activated else ()),
+            self.requests,
+            self._driver,
+            interactive=self.interactive,
+            dry_run=not safety.activated,
+        )
+
+    def _stop_deciding(self) -> None:
+        self.requests.close()
+        if self._driver:
+            self._driver.close()
+
+    def _is_abandoned(self) -> bool:
+        if not (self.unattended and self.engine.latch.reason):
+            return False
+        return not (self.requests.backlog or self.supervisor.is_clearing)

@@ -1,0 +1,214 @@
+"""A backend's life under a safety policy: connecting, powering, stopping, parking and closing."""
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from maxim.backends.device import device_hooks
+from maxim.backends.ownership import some
+from maxim.backends.protocol import Reading
+from maxim.backends.rig import Rig
+from maxim.body.assessment import Assessment
+from maxim.errors import DeviceError, MaximError
+from maxim.loop.engine import Engine
+from maxim.runtime.clock import Clock
+from maxim.runtime.safety import SafetyPolicy, unfit_parts
+
+Phase: TypeAlias = Literal["connecting", "activating", "running", "parking", "over"]
+BY_OPERATOR = "the operator stopped it"
+FIRST_READINGS_SECONDS = 3.0
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    """Does all that a run does to its backend outside the tick, and knows how the run ended.
+
+    `stop`, `interrupt` and `finish` are for any thread. The rest is for the loop's.
+
+    Attributes:
+        notes: What the operator must be told, however the run ended.
+        signal: The name of the signal that ended the run, if one did.
+        last_reading: The latest from outside a tick, which ends as one taken after closing.
+    """
+
+    def __init__(self, engine: Engine, policy: SafetyPolicy, clock: Clock) -> None:
+        backend = engine.backend
+        self._engine, self._policy, self._clock = engine, policy, clock
+        self._device = device_hooks(backend)
+        self._rig = backend if isinstance(backend, Rig) else None
+        self._latch = engine.latch
+        self._clearing: threading.Thread | None = None
+        self._unparked: list[str] = []
+        self.finishing = threading.Event()
+        self.phase: Phase = "connecting"
+        self.notes: list[str] = []
+        self.signal = ""
+        self.last_reading: Reading | None = None
+
+    def stop(self, reason: str = BY_OPERATOR) -> None:
+        """Cancel all motion, and hold position until an operator clears the stop."""
+        self._latch.trip(reason)
+
+    def stop_for(self, error: BaseException) -> None:
+        kind = "" if isinstance(error, MaximError) else f"{type(error).__name__}: "
+        self.stop(f"an error: {kind}{error}")
+
+    def finish(self) -> None:
+        """End the run with a clean shutdown: park and power off, unless it has been stopped."""
+        self.finishing.set()
+
+    def interrupt(self, signal_name: str) -> None:
+        """What a signal does: stop, and end the run."""
+        if self.phase != "over":
+            self.signal = self.signal or signal_name
+            self.stop(signal_name)
+            self.finish()
+
+    @property
+    def is_clearing(self) -> bool:
+        return self._clearing is not None and self._clearing.is_alive()
+
+    def clear(self, trips: int) -> None:
+        """Clear the first `trips` stops, unless another has come since. No motion resumes."""
+        if not self._latch.reason:
+            return
+        if not self._clock.real_time:
+            self._latch.clear(self._activate, trips)
+            return
+        # On a thread, since powering up takes longer than the watchdog allows a tick.
+        self._clearing = threading.Thread(target=self._try_clear, args=[trips], name="maxim clear")
+        self._clearing.start()
+
+    def await_clearing(self) -> None:
+        if self._clearing:
+            self._clearing.join()
+
+    def _try_clear(self, trips: int) -> None:
+        try:
+            self._latch.clear(self._activate, trips)
+        except Exception as error:
+            log.warning("the stop was not cleared: %s", error)
+
+    def _activate(self) -> None:
+        if self._policy.activated:
+            self._engine.backend.activate()
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Leaving, for any reason, halts and closes the backend."""
+        backend = self._engine.backend
+        try:
+            with ExitStack() as leaving:
+                leaving.callback(backend.close)
+                backend.connect()
+                leaving.callback(backend.halt)
+                yield
+        finally:
+            self.phase = "over"
+            self._note_stop()
+
+    @contextmanager
+    def powered(self) -> Iterator[None]:
+        """Activate the backend if the policy allows it. On hardware, an error inside is a stop."""
+        try:
+            if self._policy.hardware:
+                self._await_first_readings()
+            if self._policy.activated and not self.finishing.is_set():
+                self.phase = "activating"
+                self._latch.clear(self._activate, trips=0)
+            self.phase = "running"
+            yield
+        except BaseException as error:
+            if self._policy.hardware:
+                self.stop_for(error)
+            raise
+        finally:
+            self.await_clearing()
+
+    def _await_first_readings(self) -> None:
+        """So that a run does not open with every part unknown. A silent device delays it once."""
+        awaited = {signal.path for signal in self._engine.measured}
+        if self._rig:
+            awaited -= self._rig.absent_paths()
+            if self._rig.is_absent:
+                self.finish()
+        deadline = self._clock.now() + FIRST_READINGS_SECONDS
+        while self._clock.now() < deadline:
+            measurements = self._read_between_ticks().measurements
+            awaited -= {path for path, each in measurements.items() if _has_value(each)}
+            if self._latch.reason or not awaited or self.finishing.wait(0.02):
+                return
+        if not self._rig:  # a rig says more, device by device, when the run ends
+            log.warning("no reading of %s yet. What needs them is disabled.", some(sorted(awaited)))
+
+    def _read_between_ticks(self) -> Reading:
+        reading = self._engine.backend.read(self._clock.now())
+        if reading.emergency:
+            self.stop(reading.emergency)
+        return reading
+
+    def park(self, sensed: Assessment) -> None:
+        """After the last tick, which sensed this. A robot that is stopped stays as it is."""
+        if self.is_clearing:
+            self.stop("the run ended while a stop was being cleared")
+        if not (self._policy.hardware and self._policy.activated) or self._latch.reason:
+            return
+        self._read_between_ticks()  # the last tick cancelled what was moving, which may have failed
+        if self._latch.reason:
+            return
+        self.phase = "parking"
+        self.notes += self._device.park(unfit_parts(sensed))
+        if not self._latch.reason:  # a stop that cuts parking short is judged as a stop
+            self._unparked = list(self._device.holding())
+
+    def _note_stop(self) -> None:
+        latch = self._latch
+        if self._rig and self._policy.activated and self._engine.tick:
+            # Only once a device has closed is it known whether its last stop got through, and
+            # which faults came while it parked.
+            self.last_reading = self._rig.read(self._clock.now())
+            if self.last_reading.emergency:
+                latch.note(self.last_reading.emergency)
+        if self._policy.sensing or not latch.reason:
+            return
+        self.notes += (f"Stopped: {cause.rstrip('.')}." for cause in latch.causes)
+        if latch.trouble:
+            self.notes.append(latch.trouble)
+        holding = self._device.holding()
+        if holding:
+            self.notes.append(
+                f"Left powered and holding: {', '.join(holding)}. "
+                "Support the arms before you turn the robot off."
+            )
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """By part, the latched faults with which the run ended."""
+        return dict(self.last_reading.faults if self.last_reading else self._engine.faults)
+
+    def device_errors(self) -> list[str]:
+        """Sentences on what was never seen, and on the faults with which a driven rig ended."""
+        if self._rig is None:
+            return []
+        errors = self._rig.never_seen()
+        if not self._policy.sensing:
+            errors += [f"{part} has a fault: {words}" for part, words in self.faults.items()]
+        return errors
+
+    def exit_status(self, harmless_stop: str = BY_OPERATOR) -> int:
+        """0, unless a signal, a device, a fault, an unparked part or another stop ended the run."""
+        if self.signal:
+            return 128 + signal.Signals[self.signal]
+        stopped = self._latch.trouble or set(self._latch.causes) - {harmless_stop}
+        failed = stopped or self.device_errors() or self._unparked
+        return DeviceError.exit_status if failed else 0
+
+
+def _has_value(measurement: object) -> bool:
+    return bool(np.isfinite(getattr(measurement, "value", np.nan)).all())

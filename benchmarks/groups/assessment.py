@@ -9,7 +9,7 @@ from benchmarks.harness import Figure, best_of, cpu_time, duration
 from benchmarks.peer import Peer
 from benchmarks.workload import MODULATORS, PART, VITAL, WORLDS, WRITES, entity
 from maxim import Embodiment
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.body.state import BodyState
 
 

@@ -24,12 +24,12 @@ _OPERATORS: dict[str, Callable[[Any, float], Any]] = {
 
 
 def compare(values: Floats, op: Operator, value: float) -> Mask:
-    """As exact decimal arithmetic would. An unknown value meets no test."""
+    """Test each value as exact decimal arithmetic would. An unknown (NaN) value meets no test."""
     return np.asarray(_OPERATORS[op](values - value, EDGE_TOLERANCE))
 
 
 def recovery_status(band: Any, unsensed: Any) -> Any:
-    """The standing of a recovery tool, given its route's band."""
+    """The status of recovery tools, from their routes' bands and whether those are unsensed."""
     return np.where(band == DISABLED, np.where(unsensed, WITHHELD, BARELY), HEALTHY)
 
 
@@ -41,7 +41,8 @@ def over_routes(layout: Layout, per_part: Any, combine: np.ufunc) -> Any:
     return per_tool
 
 
-def numb_tools(layout: Layout, bands: Codes, unsensed: Mask | None) -> Mask | None:
+def unobservable_tools(layout: Layout, bands: Codes, unsensed: Mask | None) -> Mask | None:
+    """Shape (affordances, worlds): a part on the route is unobservable. None if `unsensed` is."""
     if unsensed is None:
         return None
     return np.asarray(over_routes(layout, unsensed & (bands == DISABLED), np.logical_or))
@@ -49,26 +50,39 @@ def numb_tools(layout: Layout, bands: Codes, unsensed: Mask | None) -> Mask | No
 
 @dataclass(eq=False, repr=False)
 class Assessment:
-    """Treat it as read-only. The last axis of every array is the world."""
+    """What one moment's readings mean for each part and tool. Treat it as read-only.
+
+    A part is unsensed while a vital that counts is unknown, and unobservable if it is also
+    disabled. Then even its recovery tools are withheld.
+
+    Attributes:
+        readings: Shape (signals, worlds), in each signal's unit. NaN where unknown.
+        integrity: Shape (parts, worlds), from 0 to 1.
+        bands: Shape (parts, worlds): a `Status` from DISABLED to HEALTHY.
+        unsensed: Shape (parts, worlds), or None if no part is unsensed.
+        status: Shape (affordances, worlds): a `Status`.
+        faulted: Shape (parts, worlds): a latched fault, or None. Such a part is also unsensed.
+        raised: On a rig, by (part, world): what its integrity function raised. It is unsensed too.
+    """
 
     model: BodyModel
     layout: Layout
-    readings: Floats  # by signal row; NaN where unknown
-    integrity: Floats  # by part
-    bands: Codes  # by part
-    unsensed: Mask | None  # by part: a vital that counts is unknown. None if there is none
-    status: Codes  # by affordance
-    faulted: Mask | None = None  # by part: a latched fault. Such a part is also `unsensed`
-    # On a rig, by (part, world): what its integrity function raised. It is `unsensed` too.
+    readings: Floats
+    integrity: Floats
+    bands: Codes
+    unsensed: Mask | None
+    status: Codes
+    faulted: Mask | None = None
     raised: Mapping[tuple[int, int], str] | None = None
 
     def with_readings(self, readings: Floats) -> "Assessment":
         """For other readings that give the same healths. It shares all else."""
-        twin = object.__new__(Assessment)
-        twin.__dict__ = {**self.__dict__, "readings": readings}
-        return twin
+        clone = object.__new__(Assessment)
+        clone.__dict__ = {**self.__dict__, "readings": readings}
+        return clone
 
     def is_faulted(self, part: int, world: int) -> bool:
+        """Whether the part with this index has a latched fault."""
         return self.faulted is not None and bool(self.faulted[part, world])
 
     def error_of(self, part: int, world: int) -> str:
@@ -77,7 +91,7 @@ class Assessment:
 
     @cached_property
     def allowed(self) -> Mask:
-        """By affordance: on offer, and let through by the gate."""
+        """Shape (affordances, worlds): on offer, and let through by the gate."""
         allowed: Mask = self.status != DISABLED
         if self.unsensed is not None:
             allowed &= self.status != WITHHELD
@@ -85,37 +99,41 @@ class Assessment:
 
     @cached_property
     def tool_integrity(self) -> Floats:
-        """By affordance: the integrity of the weakest part on its route."""
+        """Shape (affordances, worlds): the integrity of the weakest part on the route."""
         weakest: Floats = over_routes(self.layout, self.integrity, np.minimum)
         return weakest
 
-    def numb_tools(self) -> Mask | None:
-        """By affordance: a part on its route is numb. None if every reading is known."""
-        return numb_tools(self.layout, self.bands, self.unsensed)
+    def unobservable_tools(self) -> Mask | None:
+        """Shape (affordances, worlds): a part on the route is unobservable, or None."""
+        return unobservable_tools(self.layout, self.bands, self.unsensed)
 
     def status_through(self, route: Sequence[int], recovery: bool, world: int) -> Status:
-        """The standing of a tool that is not in the body file."""
+        """The status of a tool that is not in the body file."""
         band = min((int(self.bands[part, world]) for part in route), default=HEALTHY)
         if recovery:
-            band = int(recovery_status(band, any(self.is_numb(part, world) for part in route)))
+            band = int(
+                recovery_status(band, any(self.is_unobservable(part, world) for part in route))
+            )
         return Status(band)
 
-    def is_numb(self, part: int, world: int) -> bool:
+    def is_unobservable(self, part: int, world: int) -> bool:
         """Whether a part is disabled and has an unknown reading."""
         unsensed = self.unsensed is not None and self.unsensed[part, world]
         return bool(unsensed and self.bands[part, world] == DISABLED)
 
     def reading(self, signal: Signal, world: int) -> float | None:
+        """The signal's value in its own unit, or None if it is unknown."""
         value = float(self.readings[signal.row, world])
         return None if np.isnan(value) else value
 
     def read(self, field: Field) -> Floats:
-        """One value for each world."""
+        """The field's values, of shape (worlds,)."""
         if field.kind == "signal":
             return np.asarray(self.readings[field.at])
         if field.kind == "integrity":
             return np.asarray(self.integrity[field.at])
         weights = self.model.nodes[field.at].health_weights or {}
-        if not (total := sum(weights.values())):
+        total = sum(weights.values())
+        if not total:
             return np.ones(self.integrity.shape[1])
         return np.asarray(sum(self.integrity[part] * w for part, w in weights.items()) / total)

@@ -9,9 +9,9 @@ from types import MappingProxyType
 import numpy as np
 
 from maxim.arrays import Codes, Floats, Mask
-from maxim.body.assessment import Assessment, numb_tools, over_routes, recovery_status
+from maxim.body.assessment import Assessment, over_routes, recovery_status, unobservable_tools
 from maxim.body.bands import DISABLED, EDGE_TOLERANCE, Thresholds
-from maxim.body.layout import Block, layout_of
+from maxim.body.layout import RowBlock, layout_of
 from maxim.body.model import BodyModel, Part, Signal
 
 _SMALL = 1024  # healths
@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class Assessor:
-    """Remembers only what the rules need: the last good health, and what was disabled."""
+    """Turns readings into assessments, for all worlds at once.
+
+    It remembers only what the rules need: the last good health, and what was disabled.
+    """
 
     def __init__(self, model: BodyModel, worlds: int, thresholds: Thresholds) -> None:
         self.model = model
@@ -39,24 +42,28 @@ class Assessor:
         self._raising: dict[tuple[int, int], str] = {}
 
     def fork(self) -> "Assessor":
-        """One with the same history, which shares nothing that is written in place."""
-        twin = copy.copy(self)
-        twin._health, twin._raising = np.empty_like(self._health), dict(self._raising)
-        return twin
+        """A copy with the same history, which shares nothing that is written in place."""
+        clone = copy.copy(self)
+        clone._health = np.empty_like(self._health)
+        clone._raising = dict(self._raising)
+        return clone
 
     def assess(self, readings: Floats, caps: Floats | None = None) -> Assessment:
-        """Assess a (signals, worlds) array, which the assessment keeps: pass a copy.
+        """Compute integrity and tool status from readings.
 
-        `caps`, of the same shape, are ceilings on health.
+        Args:
+            readings: Shape (signals, worlds), in each signal's unit. The assessment keeps this
+                array, and its invalid values become NaN, so pass a copy.
+            caps: Upper limits on health, from 0 to 1, in the same shape.
         """
         layout = self._layout
         unknown = self._mark_unknown(readings)
         health = self._health_of(readings)
         lost = self._lost(unknown)
         unsensed: Mask | None = None
-        if unknown is not None and (unknown := unknown[: layout.counted]).any():
+        if unknown is not None and unknown[: layout.counted].any():
             unsensed = np.zeros((len(self.model.parts), self._worlds), dtype=np.bool_)
-            rows, worlds = unknown.nonzero()
+            rows, worlds = unknown[: layout.counted].nonzero()
             unsensed[layout.part_of_row[rows], worlds] = True
             health[rows, worlds] = 0.0
             if self._last_good is not None:
@@ -67,14 +74,17 @@ class Assessor:
         if caps is not None:
             np.minimum(health, caps[: layout.counted], out=health)
 
-        if (same := self._same_as_before(health, unsensed is None and lost is None)) is not None:
+        all_known = unsensed is None and lost is None
+        same = self._same_as_before(health, all_known)
+        if same is not None:
             return same.with_readings(readings)
 
         integrity = np.empty((len(self.model.parts), self._worlds))
         for block in layout.blocks:
             integrity[block.parts] = self._integrity_of(block, health, unsensed)
         bands = self._bands_of(integrity)
-        if (barred := self._barred(lost)) is not None:
+        barred = self._barred(lost)
+        if barred is not None:
             bands[barred] = DISABLED
             unsensed = barred if unsensed is None else unsensed | barred
         status = self._status_of(bands, unsensed)
@@ -87,7 +97,8 @@ class Assessor:
 
     def _same_as_before(self, health: Floats, all_known: bool) -> Assessment | None:
         """Most ticks change readings but no health. On a small body it is quicker to see that."""
-        before, plain = self._previous_health, all_known and self.faulted is None
+        before = self._previous_health
+        plain = all_known and self.faulted is None
         small = health.size <= _SMALL and not self._layout.has_custom
         self._previous_health = health.tobytes() if plain and small else b""
         return self._previous if before and before == self._previous_health else None
@@ -129,12 +140,13 @@ class Assessor:
         layout, health = self._layout, self._health
         np.subtract(readings[: layout.counted], layout.failed, out=health)
         health /= layout.span
-        if len(rows := layout.two_sided):
+        rows = layout.two_sided
+        if len(rows):
             second = (readings[rows] - layout.second_failed) / layout.second_span
             health[rows] = np.minimum(health[rows], second)
         return health.clip(0.0, 1.0, out=health)
 
-    def _integrity_of(self, block: Block, health: Floats, unsensed: Mask | None) -> Floats:
+    def _integrity_of(self, block: RowBlock, health: Floats, unsensed: Mask | None) -> Floats:
         aggregate, vitals, critical = block.shape
         stack = health[block.rows].reshape(vitals, len(block.members), self._worlds)
         cap = None
@@ -202,9 +214,9 @@ class Assessor:
     def _status_of(self, bands: Codes, unsensed: Mask | None) -> Codes:
         layout = self._layout
         status: Codes = over_routes(layout, bands, np.minimum)
-        if len(recovery := layout.recovery):
-            numb = numb_tools(layout, bands, unsensed)
-            status[recovery] = recovery_status(
-                status[recovery], numb is not None and numb[recovery]
-            )
+        recovery = layout.recovery
+        if len(recovery):
+            unobservable = unobservable_tools(layout, bands, unsensed)
+            withheld = False if unobservable is None else unobservable[recovery]
+            status[recovery] = recovery_status(status[recovery], withheld)
         return status

@@ -14,7 +14,7 @@ EDGE_TOLERANCE = 1e-9
 
 
 class Status(IntEnum):
-    """A part's band (the first four), or the standing of a tool."""
+    """A part's band (the first four), or the status of a tool."""
 
     DISABLED = 0
     WEAKENED = 1

@@ -15,9 +15,11 @@ class Ramp(NamedTuple):
     failed: float
 
     def rise(self, values: Floats) -> Floats:
+        """Health before it is clipped to 0..1."""
         return (values - self.failed) / (self.healthy - self.failed)
 
     def value(self, health: Floats) -> Floats:
+        """The values, in the vital's unit, that have these healths."""
         return self.failed + health * (self.healthy - self.failed)
 
 
@@ -34,6 +36,7 @@ class HealthCurve:
         return np.minimum(rise, self.second.rise(values)) if self.second else rise
 
     def health(self, values: Floats) -> Floats:
+        """The health of each value, from 0 to 1. Values are in the vital's unit."""
         health: Floats = np.minimum(np.maximum(self.rise(values), 0.0), 1.0)
         return health
 

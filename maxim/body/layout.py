@@ -20,6 +20,8 @@ VitalT = TypeVar("VitalT", Signal, VitalSpec)
 
 
 class Shape(NamedTuple):
+    """What parts must share to be aggregated together."""
+
     aggregate: str  # or "custom", or "constant" where the weights sum to 0
     vitals: int
     critical: int
@@ -37,6 +39,7 @@ def counted(vitals: Sequence[VitalT], aggregate: object) -> list[int]:
 
 
 def shape_of(vitals: Sequence[VitalT], aggregate: object) -> Shape:
+    """The `Shape` of a part with these vitals and this way to aggregate them."""
     kind = aggregate if isinstance(aggregate, str) and ":" not in aggregate else "custom"
     if not vitals or (kind == "weighted_mean" and not any(vital.weight for vital in vitals)):
         kind = "constant"
@@ -65,7 +68,9 @@ def assign_rows(parts: Sequence[tuple[Sequence[VitalSpec], object]]) -> list[lis
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class RowBlock:
+    """The state's rows for all parts of one `Shape`."""
+
     shape: Shape
     rows: slice
     members: tuple[Part, ...]
@@ -119,13 +124,14 @@ def layers(lists: Sequence[Sequence[int]]) -> tuple[tuple[Indices, Indices], ...
     return tuple((table[:, 0], table[:, 1]) for table in tables)
 
 
-def _blocks(model: BodyModel) -> tuple[Block, ...]:
+def _blocks(model: BodyModel) -> tuple[RowBlock, ...]:
     groups = defaultdict(list)
     for part in model.parts:
         groups[shape_of(part.vitals, part.aggregate)].append(part)
     blocks, start = [], 0
     for shape, members in groups.items():
-        rows = slice(start, start := start + shape.vitals * len(members))
+        rows = slice(start, start + shape.vitals * len(members))
+        start = rows.stop
         weights = np.array([vital.weight for vital in model.signals[rows]], dtype=np.float64)
         weights = weights.reshape(shape.vitals, len(members), 1)
         if shape.aggregate == "weighted_mean":
@@ -135,7 +141,7 @@ def _blocks(model: BodyModel) -> tuple[Block, ...]:
         parts: Indices | slice = slice(first, last + 1)
         if last - first + 1 != len(members):
             parts = frozen([part.index for part in members], np.intp)
-        blocks.append(Block(shape, rows, tuple(members), parts, weights, weights.sum(axis=0)))
+        blocks.append(RowBlock(shape, rows, tuple(members), parts, weights, weights.sum(axis=0)))
     return tuple(blocks)
 
 
@@ -143,6 +149,7 @@ _LAYOUTS: WeakKeyDictionary[BodyModel, Layout] = WeakKeyDictionary()
 
 
 def layout_of(model: BodyModel) -> Layout:
+    """The model's layout, which is built once."""
     if model not in _LAYOUTS:
         _LAYOUTS[model] = Layout(model)
     return _LAYOUTS[model]

@@ -22,7 +22,10 @@ CustomIntegrity: TypeAlias = Callable[[Mapping[str, float]], float]
 
 @dataclass(frozen=True, slots=True)
 class Signal:
-    """One row of the state: a modulator's vital, or an entity's sensor."""
+    """One row of the state: a modulator's vital, or an entity's sensor.
+
+    `low`, `high`, `initial` and `invalid` are in `unit`. `curve` maps a value to its health.
+    """
 
     row: int
     path: str
@@ -50,13 +53,14 @@ class Signal:
         return self.name in ("health", "integrity") and (zero_to_one or bare)
 
     def known(self, values: Floats) -> Mask:
+        """Which values are valid readings: within the range, and not listed as `invalid`."""
         known = (values >= self.low) & (values <= self.high)
         return known & ~np.isin(values, self.invalid) if self.invalid else known
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """A modulator."""
+    """A modulator: what can be damaged. `entity` and `route` hold indices into the model."""
 
     index: int
     path: str
@@ -71,17 +75,23 @@ class Part:
 
 
 class Requirement(NamedTuple):
+    """The least value that a signal, or the tool's integrity, must have for a call."""
+
     signal: Signal | None  # None stands for the tool's integrity
     minimum: float
 
 
 class Effect(NamedTuple):
+    """What a finished call adds to a signal, in that signal's unit."""
+
     signal: Signal
     change: float
 
 
 @dataclass(frozen=True, slots=True)
 class Affordance:
+    """A part's tool. `tool` is the name that agents call, and `name` the one in the file."""
+
     index: int
     tool: str
     name: str
@@ -109,6 +119,8 @@ class Field(NamedTuple):
 
 
 class FailureMode(NamedTuple):
+    """A condition on a field that causes pain, from 0 to 1."""
+
     name: str
     field: Field
     op: Operator
@@ -133,6 +145,12 @@ class Node:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BodyModel:
+    """A compiled body, which all worlds and runs share.
+
+    `find`, `part`, `signal`, `affordance` and `field` look up a name, and raise `MaximError` with
+    a suggestion if there is none.
+    """
+
     name: str
     thresholds: Thresholds
     pain: PainSpec
@@ -157,22 +175,26 @@ class BodyModel:
 
     def find(self, path: str) -> Node | Part | Signal:
         """Whatever has this path. The root also answers to its own name."""
-        if isinstance(path, str) and (found := self.paths.get(path)) is not None:
+        found = self._at(path)
+        if found is not None:
             return found
         if path == self.nodes[0].name:
             return self.nodes[0]
-        if (part := str(path).removesuffix(".integrity")) in self.paths:
+        part = str(path).removesuffix(".integrity")
+        if part in self.paths:
             raise MaximError(f'integrity is computed from the vitals. Did you mean "{part}"?')
         noun = "vital or part" if "." in str(path) else "part"
         raise self._missing(noun, path, [known for known in self.paths if known])
 
     def part(self, path: str) -> Part:
-        if isinstance(path, str) and isinstance(found := self.paths.get(path), Part):
+        found = self._at(path)
+        if isinstance(found, Part):
             return found
         raise self._missing("part", path, [part.path for part in self.parts])
 
     def signal(self, path: str) -> Signal:
-        if isinstance(path, str) and isinstance(found := self.paths.get(path), Signal):
+        found = self._at(path)
+        if isinstance(found, Signal):
             return found
         raise self._missing("vital or sensor", path, [signal.path for signal in self.signals])
 
@@ -220,6 +242,9 @@ class BodyModel:
             signals += node.sensors
             signals += (vital for part in node.parts for vital in self.parts[part].vitals)
         return signals
+
+    def _at(self, path: object) -> Node | Part | Signal | None:
+        return self.paths.get(path) if isinstance(path, str) else None
 
     def _missing(self, noun: str, name: str, names: list[str]) -> MaximError:
         return MaximError(f'no {noun} "{name}" in body {self.name}. {suggest(str(name), names)}')

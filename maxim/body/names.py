@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 WAIT, ORIENT, REPORT_BLOCKED = "wait", "orient", "report_blocked"
@@ -32,17 +33,19 @@ class NameRequest:
 def unique_names(requests: Sequence[NameRequest]) -> list[str]:
     """Lengthen every name in a collision, so that none silently keeps the short form."""
     names = [request.name() for request in requests]
-    while collisions := _collisions(names):
+    collisions = _collisions(names)
+    while collisions:
         lengthened = [_lengthen([requests[i] for i in group]) for group in collisions]
         for group in collisions:
             for i in group:
                 names[i] = requests[i].name()
         if not any(lengthened):
-            for i in (i for group in collisions for i in group):
+            for i in chain.from_iterable(collisions):
                 request = requests[i]
                 origin = (*request.lineage, request.modulator, request.affordance)
                 names[i] = _with_digest(names[i], ".".join(origin))
             break
+        collisions = _collisions(names)
     return names
 
 

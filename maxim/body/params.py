@@ -57,7 +57,7 @@ class Param(Spec):
             raise key_error(key, f"{value!r} is not of type {self.type}. {cure}")
         if isinstance(value, float) and not math.isfinite(value):
             raise key_error(key, f"expected a finite number, not {value}.")
-        if (self.min is not None and value < self.min) or (
-            self.max is not None and value > self.max
-        ):
+        too_low = self.min is not None and value < self.min
+        too_high = self.max is not None and value > self.max
+        if too_low or too_high:
             raise key_error(key, f"{value} lies outside min and max.")

@@ -1,6 +1,6 @@
 """The keys of a body file that tie it to a mechanism. The array backend ignores them.
 
-Lengths are metres and angles radians. A force is N·m on a turning joint and N on a sliding one.
+Lengths are metres and angles radians. A force is N·m on a revolute joint and N on a prismatic one.
 """
 
 from collections.abc import Mapping

@@ -17,6 +17,7 @@ MAX_CELLS = 50_000_000
 
 
 def check_size(model: BodyModel, worlds: int) -> None:
+    """Raise `MaximError` if so many worlds of this body are past `MAX_CELLS`."""
     widest = max(len(model.signals), len(model.parts), len(model.affordances), 4)
     if worlds * widest > MAX_CELLS:
         raise MaximError(
@@ -28,17 +29,18 @@ def check_size(model: BodyModel, worlds: int) -> None:
 def damage_shares(target: Node | Part | Signal, kind: str | None) -> list[tuple[Signal, float]]:
     """The vitals that a hit lands on, each with its share of the amount."""
     if isinstance(target, Signal):
-        return [(vital, 1.0) for vital in with_health(target)]
-    vitals = with_health(target)
-    part: Part = target  # type: ignore[assignment]  # with_health refuses an entity
+        return [(vital, 1.0) for vital in vitals_with_health(target)]
+    vitals = vitals_with_health(target)
+    part: Part = target  # type: ignore[assignment]  # vitals_with_health refuses an entity
     affinities = part.affinities.get(kind or "", {})
-    if total := sum(affinities.values()):
+    total = sum(affinities.values())
+    if total:
         return [(v, affinities[v.name] / total) for v in vitals if affinities.get(v.name)]
     return [(vital, 1.0 / len(part.vitals)) for vital in vitals]
 
 
-def slip_in_type(target: Node | Part | Signal, kind: str | None) -> str | None:
-    """Any damage type is valid, so only one that nearly matches a listed type is remarked on."""
+def damage_type_warning(target: Node | Part | Signal, kind: str | None) -> str | None:
+    """A warning for a damage type that nearly matches a listed one. Any type is valid."""
     if not kind or not isinstance(target, Part) or kind in target.affinities:
         return None
     meant = closest(kind, target.affinities)
@@ -48,12 +50,13 @@ def slip_in_type(target: Node | Part | Signal, kind: str | None) -> str | None:
     )
 
 
-def with_health(target: Node | Part | Signal) -> list[Signal]:
-    """The vitals at a path that have a health. It is an error if there is none."""
+def vitals_with_health(target: Node | Part | Signal) -> list[Signal]:
+    """The vitals at a path that have a health. Raises `MaximError` if there is none."""
     if isinstance(target, Node):
         raise MaximError(f'"{target.name}" is an entity. Name one of its modulators or vitals.')
     signals = [target] if isinstance(target, Signal) else target.vitals
-    if vitals := [signal for signal in signals if signal.curve]:
+    vitals = [signal for signal in signals if signal.curve]
+    if vitals:
         return vitals
     raise MaximError(
         f'"{target.path}" has no health to lose. Name a vital, or a modulator that has vitals.'
@@ -61,9 +64,14 @@ def with_health(target: Node | Part | Signal) -> list[Signal]:
 
 
 class BodyState:
-    """`values` is (signals, worlds). Whoever writes to it directly then calls `changed`.
+    """The values of one body in a batch of worlds.
 
-    A measured signal is overwritten at every read, so injuries cap its health instead.
+    A measured signal is overwritten at every read, so injuries cap its health instead. A method's
+    `worlds` selects the worlds to change, and an array of values has one for each of those.
+
+    Attributes:
+        values: Shape (signals, worlds), in each signal's unit. Call `changed` after writing to it.
+        caps: Upper limits on health, from 0 to 1, in the same shape. None if nothing is measured.
     """
 
     def __init__(
@@ -88,6 +96,7 @@ class BodyState:
             self.changed()
 
     def is_measured(self, signal: Signal) -> bool:
+        """Whether a backend reports this signal."""
         return signal.row in self._measured
 
     def fail_closed(self, signals: Iterable[Signal]) -> None:
@@ -106,19 +115,21 @@ class BodyState:
         return self._assessor.faulted
 
     def changed(self) -> None:
+        """Discard the assessment, after a direct write to `values` or `caps`."""
         self._assessment = None
 
     def assess(self) -> Assessment:
+        """The assessment of the present values. It is computed once for each change."""
         if self._assessment is None:
             self._assessment = self._assessor.assess(self.values.copy(), self.caps)
         return self._assessment
 
     def copy(self) -> "BodyState":
         """An independent state of the same model, with the same history."""
-        twin = copy.copy(self)
-        twin.values, twin.caps = self.values.copy(), copy.copy(self.caps)
-        twin._assessor = self.fork_assessor()
-        return twin
+        clone = copy.copy(self)
+        clone.values, clone.caps = self.values.copy(), copy.copy(self.caps)
+        clone._assessor = self.fork_assessor()
+        return clone
 
     def fork_assessor(self) -> Assessor:
         """An assessor with this state's history so far, for readings that depart from it."""
@@ -127,9 +138,9 @@ class BodyState:
     def set(
         self, target: Node | Part | Signal, value: float | Floats, worlds: Worlds = EVERY_WORLD
     ) -> None:
-        """Set a signal in its own unit, or the health of all a part's vitals."""
+        """Set a signal in its own unit, or the health of all a part's vitals, from 0 to 1."""
         if not isinstance(target, Signal):
-            for vital in with_health(target):
+            for vital in vitals_with_health(target):
                 self._set_health(vital, np.asarray(value), worlds)
         elif target.row not in self._measured:
             self.values[target.row, worlds] = value
@@ -146,8 +157,17 @@ class BodyState:
         kind: str | None = None,
         worlds: Worlds = EVERY_WORLD,
     ) -> None:
+        """Take health from a vital, or from a part's vitals.
+
+        Args:
+            target: The vital or part. An entity raises `MaximError`.
+            amount: The health to take, where 1 is all of one vital's. A part's vitals share it.
+            kind: The damage type, whose affinities decide the shares.
+            worlds: The worlds to change.
+        """
         for vital, share in damage_shares(target, kind):
-            if not (curve := vital.curve):
+            curve = vital.curve
+            if not curve:
                 continue
             row = self.values[vital.row]
             old = row[worlds]
@@ -165,6 +185,7 @@ class BodyState:
         self._assessment = None
 
     def repair(self, target: Node | Part | Signal, worlds: Worlds = EVERY_WORLD) -> None:
+        """Restore the initial values at and below a path, and lift the caps of measured ones."""
         for signal in self.model.signals_of(target):
             if signal.row not in self._measured:
                 self.values[signal.row, worlds] = signal.initial

@@ -19,9 +19,9 @@ from maxim.body.bands import (
     Status,
     Thresholds,
 )
-from maxim.body.compile import BodySource, load_model
+from maxim.body.compiler import BodySource, load_model
 from maxim.body.model import Field, Node, Part, Signal
-from maxim.body.state import BodyState, slip_in_type
+from maxim.body.state import BodyState, damage_type_warning
 from maxim.errors import MaximError
 from maxim.files.document import Document
 
@@ -34,10 +34,15 @@ def load_body(
     thresholds: Mapping[str, float] | None = None,
     allow_code: bool = False,
 ) -> "Embodiment":
-    """Load a body from a library name, a path or a mapping.
+    """Load a body.
 
-    `thresholds` replaces the file's (`disable`, `weaken`, `degrade`, `margin`). `allow_code` lets
-    the file import a `module:function`.
+    Args:
+        source: A library name, a path or a mapping.
+        thresholds: Replaces the file's `disable`, `weaken`, `degrade` and `margin`, each 0 to 1.
+        allow_code: Whether the file may import a `module:function`.
+
+    Raises:
+        MaximError: It is not found, or is not valid.
     """
     model = load_model(source, allow_code=allow_code)
     for warning in model.warnings:
@@ -58,13 +63,17 @@ def _number(value: object, what: str) -> float:
 
 
 def _fraction(value: object, what: str) -> float:
-    if not 0 <= (number := _number(value, what)) <= 1:
+    number = _number(value, what)
+    if not 0 <= number <= 1:
         raise MaximError(f"{what} must be from 0 to 1, not {value}.")
     return number
 
 
 class Embodiment:
-    """A body that can be hurt. Get one from `load_body`."""
+    """A body that can be hurt. Get one from `load_body`.
+
+    A path is dotted, as in `left_arm.temperature`. A wrong path or value raises `MaximError`.
+    """
 
     def __init__(self, state: BodyState, world: int = 0) -> None:
         self._state = state
@@ -72,10 +81,11 @@ class Embodiment:
         self._world = world
         self._worlds = slice(world, world + 1)
         # The margin and stale_health depend on the states passed through, read or not.
-        self._has_memory = bool(state.thresholds.margin) or any(
-            signal.stale_health for signal in state.model.signals
+        self._has_history = (
+            bool(state.thresholds.margin)
+            or any(signal.stale_health for signal in state.model.signals)
+            or any(callable(part.aggregate) for part in state.model.parts)
         )
-        self._has_memory |= any(callable(part.aggregate) for part in state.model.parts)
 
     def __deepcopy__(self, memo: object) -> "Embodiment":
         return Embodiment(self._state.copy(), self._world)
@@ -85,10 +95,12 @@ class Embodiment:
 
     @property
     def name(self) -> str:
+        """The name in the body's file."""
         return self._model.name
 
     @property
     def root(self) -> "Entity":
+        """The entity at the top of the tree."""
         return Entity(self, self._model.nodes[0])
 
     @property
@@ -97,45 +109,62 @@ class Embodiment:
         return MappingProxyType({part.path: Modulator(self, part) for part in self._model.parts})
 
     def modulator(self, path: str) -> "Modulator":
+        """The modulator with this path."""
         return Modulator(self, self._model.part(path))
 
     def set(self, path: str, value: float | None) -> None:
-        """Set a vital or sensor in its own unit, or the health of all a modulator's vitals.
+        """Set a vital or sensor, or the health of all a modulator's vitals.
 
-        None, NaN or a value outside the range makes a vital or sensor unknown.
+        Args:
+            path: The vital, sensor or modulator.
+            value: In the vital's or sensor's own unit, where None, NaN or a value outside its
+                range makes it unknown. For a modulator, a health from 0 to 1.
         """
         target = self._model.find(path)
         if not isinstance(target, Signal):
             value = _fraction(value, f"the health of {path}")
         else:
             value = math.nan if value is None else _number(value, path)
-        self._remember()
+        self._keep_history()
         self._state.set(target, value, self._worlds)
 
     def damage(self, path: str, amount: float, type: str | None = None) -> None:
-        """Take `amount` of health from a modulator's vitals, or from one vital."""
+        """Take health from a modulator's vitals, or from one vital.
+
+        Args:
+            path: The modulator or vital.
+            amount: The health to take. 1 is all of one vital's; a modulator's vitals share it.
+            type: The kind of damage, whose `damage_affinities` decide the shares.
+        """
         target = self._model.find(path)
-        if not 0 <= (amount := _number(amount, "damage")) < math.inf:
+        amount = _number(amount, "damage")
+        if not 0 <= amount < math.inf:
             raise MaximError(f"damage must be 0 or more, not {amount}. To heal, use repair or set.")
         if not isinstance(type, str | None):
             raise MaximError(f"a damage type is text, not {type!r}.")
-        if slip := slip_in_type(target, type):
-            log.warning("%s", slip)
-        self._remember()
+        warning = damage_type_warning(target, type)
+        if warning:
+            log.warning("%s", warning)
+        self._keep_history()
         self._state.damage(target, amount, type, self._worlds)
 
     def repair(self, path: str = "") -> None:
         """Restore the initial values at and below a path; by default, of the whole body."""
         target = self._model.find(path)
-        self._remember()
+        self._keep_history()
         self._state.repair(target, self._worlds)
 
-    def _remember(self) -> None:
-        if self._has_memory:
+    def _keep_history(self) -> None:
+        if self._has_history:
             self._state.assess()
 
     def get_disabled_affordances(self, *, threshold: float | None = None) -> "_Names":
-        """The tools whose weakest part is below the threshold. Recovery tools never are."""
+        """The names of the tools that are not on offer. A recovery tool is never among them.
+
+        Args:
+            threshold: An integrity from 0 to 1 to judge each tool's weakest part by, in place of
+                the body's own.
+        """
         assessment = self._state.assess()
         if threshold is None:
             chosen = assessment.status[:, self._world] == DISABLED
@@ -146,7 +175,12 @@ class Embodiment:
     def get_degraded_affordances(
         self, disable_threshold: float | None = None, degrade_threshold: float | None = None
     ) -> dict[str, float]:
-        """The tools that are on offer but carry a felt phrase, each with its integrity."""
+        """The tools that are on offer but carry a felt phrase, each with its integrity.
+
+        Args:
+            disable_threshold: The least integrity to include, in place of the body's own.
+            degrade_threshold: The integrity to stay below, in place of the body's own.
+        """
         assessment = self._state.assess()
         status = assessment.status[:, self._world]
         if degrade_threshold is None:
@@ -194,6 +228,7 @@ class Entity:
 
     @property
     def children(self) -> tuple["Entity", ...]:
+        """The entities nested directly in this one."""
         nodes = self._body._model.nodes
         return tuple(Entity(self._body, nodes[child]) for child in self._node.children)
 
@@ -240,4 +275,5 @@ class Modulator:
         return self._body._readings(self._part.vitals)
 
     def compute_integrity(self) -> float:
+        """The integrity at this moment, from 0 (failed) to 1 (healthy)."""
         return float(self._body._state.assess().integrity[self._part.index, self._body._world])

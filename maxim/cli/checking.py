@@ -12,7 +12,7 @@ from typing import Any
 
 from maxim.backends.boards.modbus.profile import ProfileSpec
 from maxim.backends.boards.serial.script import parse_script
-from maxim.body.compile import compile_body
+from maxim.body.compiler import compile_body
 from maxim.body.schema import BodySpec
 from maxim.draws import Draws
 from maxim.errors import MaximError, closest

@@ -14,7 +14,7 @@ from maxim.arrays import Floats
 from maxim.errors import MaximError
 from maxim.experiments.arms import ARMS
 from maxim.experiments.experiment import Experiment
-from maxim.experiments.result import MEASURES, Comparison, ExperimentResult, Shift
+from maxim.experiments.result import MEASURES, BaselineComparison, ExperimentResult, Shift
 from maxim.experiments.statistics import LEAST_SEEDS
 from maxim.files.atomic import write_atomically
 from maxim.files.jsonl import read_header
@@ -95,14 +95,14 @@ class Baseline:
         except (LookupError, TypeError, ValueError):
             raise _Damaged(path) from None
 
-    def compare(self, result: ExperimentResult) -> Comparison:
+    def compare(self, result: ExperimentResult) -> BaselineComparison:
         """Welch's two-sided t-test for each cell, with Holm's correction over all of them."""
         tests = []
         for cell, saved in self._samples.items():
             then, now = (each[~np.isnan(each)] for each in (saved, _values(result, cell)))
             if min(len(then), len(now)) >= LEAST_SEEDS:
                 tests.append((_welch(then, now), cell, float(then.mean()), float(now.mean())))
-        comparison, adjusted = Comparison(str(self._path), len(tests), [], []), 0.0
+        comparison, adjusted = BaselineComparison(str(self._path), len(tests), [], []), 0.0
         for rank, (p, cell, before, after) in enumerate(sorted(tests)):
             adjusted = max(adjusted, p * (len(tests) - rank))
             # Where a motion takes many ticks, the whole attempt rate is a small number.

@@ -39,7 +39,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BaselineComparison:
     file: str
     compared: int
     regressions: list[Shift]
@@ -65,7 +65,7 @@ class ExperimentResult:
     arms: dict[str, dict[str, dict[str, Any]]]  # by arm, phase and measure
     probe: dict[str, Estimate]  # by arm
     _runs: Mapping[str, ArmRun] = field(repr=False, compare=False)
-    baseline: Comparison | None = None  # with a regression from it, `passed` is false
+    baseline: BaselineComparison | None = None  # with a regression from it, `passed` is false
     out: str | None = None
     llm: ModelUse | None = None  # if the model never answered, `passed` is false
 

@@ -123,7 +123,7 @@ class Gate:
             codes[self._unmet(tools, worlds, assessment)] = _REQUIRES
         hidden = ~percepts.offered[tools, worlds]
         codes[hidden] = _DISABLED
-        if (numb := assessment.numb_tools()) is not None:
+        if (numb := assessment.unobservable_tools()) is not None:
             codes[hidden & numb[tools, worlds]] = _UNKNOWN_READING
         for part, world in assessment.raised or ():
             through = [part in self._table.model.affordances[tool].route for tool in tools]

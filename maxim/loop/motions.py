@@ -72,7 +72,7 @@ class Motions:
                     reason, cause = refusals.LATCHED_FAULT, "has a fault"
                 elif any(assessment.error_of(part, world) for part in route):
                     reason, cause = INTEGRITY_ERROR, "cannot be assessed"
-                elif any(assessment.is_numb(part, world) for part in route):
+                elif any(assessment.is_unobservable(part, world) for part in route):
                     reason, cause = refusals.UNKNOWN_READING, "cannot be sensed"
                 message = f"{tool} was stopped, because a part that it needs {cause}."
                 stopping.append(Ending(command, "cancelled", reason, message))

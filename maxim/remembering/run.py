@@ -26,7 +26,7 @@ from maxim.remembering.shelf import ROBOT, SIMULATION, Shelf
 from maxim.remembering.summary import RECENT_CALLS, summarise
 from maxim.remembering.use import MemoryUse, Recalled, Written
 from maxim.remembering.values import LearnedValues
-from maxim.remembering.wear import WEAR, Wear
+from maxim.remembering.wear import WEAR, WearMemory
 
 CHECKPOINT_SECONDS = 1.0
 
@@ -58,7 +58,7 @@ class RunMemory:
             kept, totals = store.active(load_bearing=True), store.totals()
             recent = store.active(EPISODIC, load_bearing=False, limit=RECENT_CALLS)
         self._shelf = shelf = Shelf(kept, model, realm)
-        self._wear = Wear(shelf, engine)
+        self._wear = WearMemory(shelf, engine)
         self._injuries = Injuries(shelf, engine.state.thresholds.disable - EDGE_TOLERANCE)
         self._worked = WorkedCalls(shelf, engine.table)
         self._values = LearnedValues(shelf)

@@ -31,7 +31,7 @@ def _is_worn(vital: Signal, value: float) -> bool:
     return bool(now < new - EDGE_TOLERANCE)
 
 
-class Wear:
+class WearMemory:
     """Making one puts the remembered wear on the body."""
 
     def __init__(self, shelf: Shelf, engine: Engine) -> None:

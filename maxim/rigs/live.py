@@ -23,7 +23,7 @@ from maxim.scenarios.result import RunResult
 from maxim.scenarios.schema import ScenarioSpec
 from maxim.tools.offer import Offer
 from maxim.tools.result import ToolResult
-from maxim.tools.senses import feeling
+from maxim.tools.table import feeling
 
 # A name such as reachy2 means the rig, as it does to `maxim drive`; bodies/reachy2 is the body.
 _SHELVES = ("sims", "hardware/rigs", "bodies")

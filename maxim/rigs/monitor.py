@@ -58,7 +58,7 @@ class Snapshot(NamedTuple):
             return f"latched fault: {fault}"
         if error := sensed.error_of(part.index, 0):
             return f"its integrity function raised {error}"
-        if sensed.is_numb(part.index, 0):
+        if sensed.is_unobservable(part.index, 0):
             unknown = (v.name for v in part.vitals if sensed.reading(v, 0) is None)
             return f"unknown: {', '.join(unknown)}"
         return ""

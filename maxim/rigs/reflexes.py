@@ -50,5 +50,5 @@ def unfit(sensed: Assessment) -> list[str]:
         return bool(health[0] < sensed.model.thresholds.disable)
 
     parts = sensed.model.parts
-    bad = {p.index for p in parts if sensed.is_numb(p.index, 0) or any(map(jams, p.vitals))}
+    bad = {p.index for p in parts if sensed.is_unobservable(p.index, 0) or any(map(jams, p.vitals))}
     return [part.path for part in parts if bad.intersection(part.route)]

@@ -1,6 +1,6 @@
 """A scenario, or a bare body, on the real-time clock, for calls that come from outside."""
 
-from maxim.body.compile import compile_body
+from maxim.body.compiler import compile_body
 from maxim.draws import Draws
 from maxim.files.document import Document
 from maxim.loop.pacing import Pacer

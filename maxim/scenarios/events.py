@@ -9,7 +9,7 @@ import numpy as np
 from maxim.arrays import Floats, Indices
 from maxim.backends.physical import Mend, Physical
 from maxim.body.model import BodyModel, Signal
-from maxim.body.state import damage_shares, slip_in_type, with_health
+from maxim.body.state import damage_shares, damage_type_warning, vitals_with_health
 from maxim.errors import MaximError
 from maxim.files.document import Document, Where
 from maxim.loop.engine import Engine
@@ -44,7 +44,7 @@ def compile_event(
         case Damage():
             with document.at(*where, "damage"):
                 event = _damage(spec, model)
-            if slip := slip_in_type(model.find(spec.damage), spec.type):
+            if slip := damage_type_warning(model.find(spec.damage), spec.type):
                 warnings.append(document.describe((*where, "type"), slip))
             return event
         case Set():
@@ -79,14 +79,14 @@ def _set(
     with document.at(*where, "set"):
         target = model.find(spec.set)
         if not isinstance(target, Signal):
-            with_health(target)
+            vitals_with_health(target)
     ends = np.array([spec.value.min, spec.value.max])
     if not isinstance(target, Signal):
         if ends[0] < 0 or ends[1] > 1:
             raise document.error(
                 (*where, "value"),
                 f"{spec.set} is a modulator, so this is a health from 0 to 1. To give a value in "
-                f"real units, set a vital such as {with_health(target)[-1].path}.",
+                f"real units, set a vital such as {vitals_with_health(target)[-1].path}.",
             )
     elif not target.known(ends).all():
         cause = f"not a valid reading of {target.path}, which will count as unknown."

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from maxim.agents.llm.maker import LlmMaker
 from maxim.backends.catalog import backend_entry
-from maxim.body.compile import compile_body
+from maxim.body.compiler import compile_body
 from maxim.body.model import BodyModel
 from maxim.body.state import MAX_CELLS, check_size
 from maxim.errors import MaximError, closest

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
 
-from maxim.body.state import with_health
+from maxim.body.state import vitals_with_health
 from maxim.errors import MaximError
 from maxim.scenarios.scenario import Scenario, check_worlds
 
@@ -61,7 +61,7 @@ def make_grid(
 ) -> Grid:
     spec, model = scenario.spec, scenario.model
     for path in parts:
-        with_health(model.part(path))
+        vitals_with_health(model.part(path))
     frail = [part.path for part in model.parts if any(vital.curve for vital in part.vitals)]
     if not frail:
         raise MaximError(f"no part of {model.name} has a vital to damage.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from maxim.backends.protocol import Backend
-from maxim.body.compile import BodySource, load_model
+from maxim.body.compiler import BodySource, load_model
 from maxim.body.model import Affordance
 from maxim.body.state import check_size
 from maxim.errors import MaximError

@@ -30,6 +30,8 @@ class _Untitled(GenerateJsonSchema):
 
 
 class Arguments:
+    """The parameters of one tool."""
+
     def __init__(self, fields: Fields) -> None:
         # Aliases let a parameter have a name that pydantic reserves, such as "copy" or "_id".
         self._names = {f"field_{position}": name for position, name in enumerate(fields)}
@@ -44,11 +46,15 @@ class Arguments:
         del self._schema["title"]
 
     def schema(self) -> dict[str, Any]:
-        """A fresh copy."""
+        """A fresh copy of the JSON Schema."""
         return dict(json.loads(json.dumps(self._schema)))
 
     def check(self, args: object) -> dict[str, Any]:
-        """The arguments with their defaults filled in. They may be a mapping or JSON text."""
+        """Return the arguments with their defaults filled in. They may be a mapping or JSON text.
+
+        Raises:
+            ArgumentError: They do not fit the schema.
+        """
         given = _as_mapping(args)
         for name in given:
             if name not in self._names.values():
@@ -106,6 +112,7 @@ def _explain(fault: ErrorDetails) -> str:
 
 
 def arguments_of_params(params: Mapping[str, Param]) -> Arguments:
+    """The arguments of a tool from a body file."""
     return _of_params(tuple(params.items()))
 
 
@@ -136,7 +143,11 @@ def _in_enum(param: Param, value: Any) -> Any:
 
 
 def arguments_of_function(function: Callable[..., Any], name: str) -> Arguments:
-    """From the signature and its annotations. A parameter with none takes anything."""
+    """The arguments of a function, from its signature. A parameter with no type takes anything.
+
+    Raises:
+        MaximError: JSON cannot describe them.
+    """
     try:
         fields = {}
         for parameter in inspect.signature(function, eval_str=True).parameters.values():

@@ -13,11 +13,21 @@ _TRAILING_PHRASES = re.compile(rf"( \(({'|'.join(s.phrase for s in Status if s.p
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool as an agent is shown it.
+
+    Attributes:
+        name: What the agent calls.
+        description: What it does, ending with the felt phrase if there is one.
+        input_schema: The JSON Schema of its arguments.
+        through: The paths of the modulators that it needs, its own first.
+        feels: The felt phrase alone, or "".
+    """
+
     name: str
     description: str
     input_schema: dict[str, Any]
-    through: tuple[str, ...] = ()  # paths of the modulators that it needs, its own first
-    feels: str = ""  # the felt phrase that ends the description, if any
+    through: tuple[str, ...] = ()
+    feels: str = ""
 
 
 def as_felt(tool: Tool, status: Status) -> Tool:
@@ -59,6 +69,7 @@ class Offer(Sequence[Tool]):
 
     @property
     def names(self) -> list[str]:
+        """The tools' names, in order."""
         return [tool.name for tool in self._tools]
 
     def to_anthropic(self) -> list[dict[str, Any]]:
@@ -112,7 +123,8 @@ def _kind(schema: dict[str, Any], shared: dict[str, Any]) -> str:
     schema = shared.get(schema.get("$ref", "").rpartition("/")[2], schema)
     if "anyOf" in schema:
         return " | ".join(_kind(choice, shared) for choice in schema["anyOf"])
-    if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+    choices = [schema["const"]] if "const" in schema else schema.get("enum")
+    if choices:
         return " | ".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
     text: str = schema.get("type", "any")
     if "minimum" in schema or "maximum" in schema:

@@ -29,14 +29,16 @@ def unavailable(
 ) -> tuple[str, str]:
     """The reason and message for a tool that is not on offer."""
     parts = assessment.model.parts
-    if faulted := [parts[part].path for part in route if assessment.is_faulted(part, world)]:
+    faulted = [parts[part].path for part in route if assessment.is_faulted(part, world)]
+    if faulted:
         return LATCHED_FAULT, (
             f"{tool} cannot be used: {' and '.join(faulted)} had a fault that only an operator "
             "can clear. Use a tool that is on offer, or report that you are blocked."
         )
-    if numb := [parts[part].path for part in route if assessment.is_numb(part, world)]:
+    unobservable = [parts[part].path for part in route if assessment.is_unobservable(part, world)]
+    if unobservable:
         return UNKNOWN_READING, (
-            f"{tool} cannot be used while {' and '.join(numb)} cannot be sensed. "
+            f"{tool} cannot be used while {' and '.join(unobservable)} cannot be sensed. "
             "Use a tool that is on offer, or wait for the readings to return."
         )
     broken = [part for part in route if assessment.bands[part, world] == DISABLED_BAND]
@@ -81,7 +83,8 @@ def _shortfall(
     if signal is None:
         weakest = min(affordance.route, key=lambda part: assessment.integrity[part, world])
         return f"{assessment.model.parts[weakest].path} is too weak for it"
-    if (value := assessment.reading(signal, world)) is None:
+    value = assessment.reading(signal, world)
+    if value is None:
         return f"{signal.path} is unknown"
     if signal.is_health:
         return f"{signal.path} is too low for it"

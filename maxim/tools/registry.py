@@ -80,9 +80,17 @@ class ToolRegistry:
         description: str | None = None,
         recovery: bool = False,
     ) -> Any:
-        """Add a plain function, routed `through` modulators. Also works as a decorator.
+        """Add a plain function as a tool, and return it. It also works as a decorator.
 
-        The name, description and schema default to its own name, docstring and annotations.
+        Args:
+            function: Its annotations give the tool's JSON Schema.
+            through: The paths of the modulators that it needs. It is refused if one is disabled.
+            name: By default the function's own.
+            description: By default its docstring.
+            recovery: Whether it stays on offer while those modulators are disabled.
+
+        Raises:
+            MaximError: The name is taken or not valid, or the function is async or a generator.
         """
 
         def add(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -117,14 +125,23 @@ class ToolRegistry:
         return Offer(as_felt(tool, status) for tool, status in rated if status not in _HIDDEN)
 
     def call(self, name: str, args: object = None, *, body: Embodiment | None) -> ToolResult:
-        """Run a tool if the body allows it now. `args` is a mapping or JSON text.
+        """Run a tool if the body allows it now.
 
-        A refusal, or an exception in the function, comes back as a result to show the agent.
+        Args:
+            name: The tool.
+            args: A mapping or JSON text.
+            body: The body whose state gates the call. With None, nothing does.
+
+        Returns:
+            The result to show the agent, also for a refusal or an exception in the function.
         """
-        if (entry := self._entries.get(name := str(name))) is None:
+        name = str(name)
+        entry = self._entries.get(name)
+        if entry is None:
             message = refusals.unknown_tool(name, self.offer(body).names)
             return ToolResult(name, "refused", refusals.UNKNOWN_TOOL, message)
-        if body is not None and (refusal := _refusal(entry, body)):
+        refusal = None if body is None else _refusal(entry, body)
+        if refusal:
             return ToolResult(name, "refused", *refusal)
         try:
             checked = entry.arguments.check(args)
@@ -176,7 +193,8 @@ def _affordance(entry: _Entry, body: Embodiment) -> Affordance | None:
 
 
 def _route(entry: _Entry, body: Embodiment) -> Sequence[int]:
-    if affordance := _affordance(entry, body):
+    affordance = _affordance(entry, body)
+    if affordance:
         return affordance.route
     try:
         parts = [body._model.part(path) for path in entry.tool.through]
@@ -189,7 +207,8 @@ def _status(entry: _Entry, body: Embodiment) -> Status:
     if not isinstance(body, Embodiment):
         raise MaximError(f"a body comes from maxim.load_body, but this is {body!r}.")
     assessment = body._state.assess()
-    if affordance := _affordance(entry, body):
+    affordance = _affordance(entry, body)
+    if affordance:
         return Status(assessment.status[affordance.index, body._world])
     return assessment.status_through(_route(entry, body), entry.recovery, body._world)
 
@@ -200,13 +219,19 @@ def _refusal(entry: _Entry, body: Embodiment) -> tuple[str, str] | None:
     if hidden:
         return refusals.unavailable(entry.tool.name, _route(entry, body), assessment, body._world)
     affordance = _affordance(entry, body)
-    if affordance and (message := refusals.unmet(affordance, assessment, body._world)):
-        return refusals.REQUIRES, message
-    return None
+    message = refusals.unmet(affordance, assessment, body._world) if affordance else ""
+    return (refusals.REQUIRES, message) if message else None
 
 
 def generate_tools_for_entity(entity: Entity, registry: ToolRegistry) -> list[Tool]:
-    """Register the tools of an entity and its descendants, and those always on offer."""
+    """Register the tools of an entity and its descendants, and those always on offer.
+
+    Returns:
+        Those tools, with no felt phrases.
+
+    Raises:
+        MaximError: Another tool in the registry has one of their names.
+    """
     if not isinstance(entity, Entity):
         raise MaximError(f"expected an entity such as body.root, not {entity!r}.")
     if not isinstance(registry, ToolRegistry):

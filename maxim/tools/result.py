@@ -10,7 +10,11 @@ from maxim.outcomes import Outcome
 
 @dataclass(frozen=True)
 class ToolResult:
-    """`reason` is a stable code for programs; `str(result)` is the text for a language model."""
+    """How a call ended. `str(result)` is the text for a language model.
+
+    `outcome` is "done", "failed", "refused", "cancelled" or "timed_out". `reason` is a stable code
+    for programs, and `message` the same in words. `args` have their defaults filled in.
+    """
 
     tool: str
     outcome: Outcome

@@ -1,43 +1,55 @@
-"""A body's tools by index: its affordances in order, then those that are always on offer."""
+"""A body's tools by index: its affordances, then the built-in ones that are always on offer."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from maxim.arrays import Codes, Mask
 from maxim.body.assessment import Assessment
-from maxim.body.bands import Status
-from maxim.body.model import BodyModel
-from maxim.body.names import WAIT
+from maxim.body.bands import DISABLED, Status
+from maxim.body.model import BodyModel, Node, Part, Signal
+from maxim.body.names import ORIENT, REPORT_BLOCKED, WAIT
 from maxim.body.params import Param
 from maxim.errors import MaximError, suggest
 from maxim.tools.arguments import Arguments, arguments_of_params
 from maxim.tools.offer import Offer, Tool, as_felt
-from maxim.tools.senses import builtins_of, sense
 
 
 class ToolTable:
+    """Every tool of one body. The offer and the gate share it, and work by index.
+
+    Attributes:
+        affordances: How many of the tools are affordances. They come first, in the model's order.
+        names: The tools' names, by index.
+        index: The indices, by name.
+        wait: The index of `wait`.
+        unknown: One past the last index. It stands for any name that the table lacks.
+    """
+
     def __init__(self, model: BodyModel) -> None:
         self.model = model
         self.affordances = len(model.affordances)
-        self._builtins = builtins_of(model)
+        self._builtins = _builtins_of(model)
         self.names = [a.tool for a in model.affordances] + [b.name for b in self._builtins]
         self.index = {name: index for index, name in enumerate(self.names)}
         self.wait = self.index[WAIT]
-        self.unknown = len(self.names)  # stands for any name that the table lacks
+        self.unknown = len(self.names)
         self._tools: dict[int, Tool] = {}
 
     def find(self, name: str) -> int:
+        """A tool's index. Raises `MaximError` with a suggestion if there is none."""
         if name not in self.index:
             hint = suggest(name, self.names)
             raise MaximError(f'no tool "{name}" in body {self.model.name}. {hint}')
         return self.index[name]
 
     def params(self, index: int) -> Mapping[str, Param]:
+        """The tool's parameters, as the body file declares them."""
         if index < self.affordances:
             return self.model.affordances[index].params
         return self._builtins[index - self.affordances].params
 
     def arguments(self, index: int) -> Arguments:
+        """The tool's JSON Schema, and the check against it."""
         return arguments_of_params(self.params(index))
 
     def tool(self, index: int) -> Tool:
@@ -55,7 +67,12 @@ class ToolTable:
         return self._tools[index]
 
     def offer(self, offered: Mask, felt: Codes) -> Offer:
-        """One world's offer, from its column of each array."""
+        """One world's offer.
+
+        Args:
+            offered: Shape (affordances,): which are on offer.
+            felt: Shape (affordances,): the `Status` whose phrase each description gets.
+        """
         return Offer(self._offered(offered, felt))
 
     def _offered(self, offered: Mask, felt: Codes) -> Iterator[Tool]:
@@ -70,4 +87,55 @@ class ToolTable:
         if not self.affordances <= index < self.unknown:
             return None
         nodes = self._builtins[index - self.affordances].senses
-        return sense(nodes, assessment, world, phrases) if nodes else None
+        return _sense(nodes, assessment, world, phrases) if nodes else None
+
+
+class _Builtin(NamedTuple):
+    name: str
+    description: str
+    params: Mapping[str, Param] = {}
+    senses: tuple[Node, ...] = ()
+
+
+def _builtins_of(model: BodyModel) -> list[_Builtin]:
+    reason = Param(type="str", default="", description="What stands in the way")
+    return [
+        *(
+            _Builtin(n.sense_tool, f"Read the sensors of {n.name}", senses=(n,))
+            for n in model.nodes
+        ),
+        _Builtin(ORIENT, "Take stock of the whole body", senses=model.nodes),
+        _Builtin(WAIT, "Do nothing for a moment"),
+        _Builtin(REPORT_BLOCKED, "Report that you cannot go on, and why", {"reason": reason}),
+    ]
+
+
+def _sense(
+    nodes: Iterable[Node], assessment: Assessment, world: int, phrases: bool = True
+) -> dict[str, Any]:
+    """Readings in real units, and how the parts feel. Never an integrity or a health."""
+    model = assessment.model
+    signals: list[Signal] = []
+    feelings = {}
+    for node in nodes:
+        signals += node.sensors
+        for part in (model.parts[index] for index in node.parts):
+            signals += part.vitals
+            feelings[part.path] = feeling(part, assessment, world)
+    readings = {}
+    for signal in signals:
+        if not signal.is_health:
+            value = assessment.reading(signal, world)
+            shown = None if value is None else float(f"{value:.6g}")
+            readings[signal.path] = {"value": shown, "unit": signal.unit, "stale": value is None}
+    return {"readings": readings, "parts": feelings} if phrases else {"readings": readings}
+
+
+def feeling(part: Part, assessment: Assessment, world: int) -> str:
+    """How a part feels, in the words that an agent is shown."""
+    if assessment.is_faulted(part.index, world):
+        return "has a fault that an operator must clear"
+    if assessment.is_unobservable(part.index, world):
+        return "cannot be sensed"
+    band = assessment.bands[part.index, world]
+    return "does not respond" if band == DISABLED else Status(band).phrase or "feels fine"

@@ -1,7 +1,7 @@
 import pytest
 
 import maxim
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 
 BODY = """\
 entity:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import maxim
 from maxim.body.bands import Thresholds
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.body.state import BodyState
 
 EDGES = [Fraction("0.3"), Fraction("0.45"), Fraction("0.6")]

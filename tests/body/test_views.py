@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import maxim
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.body.state import BodyState
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import maxim
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.files.tree import parse_tree
 from maxim.rigs.loading import parse_rig, read_rig
 

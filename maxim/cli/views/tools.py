@@ -59,7 +59,11 @@ def _hidden(body: Embodiment) -> Table:
         if not assessment.allowed[affordance.index, 0]:
             causes = (
                 f"{model.parts[part].path} "
-                + ("has an unknown reading" if assessment.is_numb(part, 0) else "is disabled")
+                + (
+                    "has an unknown reading"
+                    if assessment.is_unobservable(part, 0)
+                    else "is disabled"
+                )
                 for part in affordance.route
                 if assessment.bands[part, 0] == Status.DISABLED
             )

@@ -11,7 +11,7 @@ import maxim
 from maxim.backends.protocol import Commands
 from maxim.backends.reachy.backend import ReachyBackend
 from maxim.backends.reachy.spec import ReachySpec
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.draws import Draws
 from maxim.home import state_folder
 from maxim.loop.engine import Engine

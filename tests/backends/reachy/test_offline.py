@@ -10,7 +10,7 @@ from maxim.backends.reachy.latches import Latches
 from maxim.backends.reachy.limbs import JOINTS, LimbState
 from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import TWIN_SERIAL
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.errors import MaximError
 from tests.backends.reachy.driving import rig
 

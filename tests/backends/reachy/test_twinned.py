@@ -3,7 +3,7 @@
 import pytest
 
 from maxim.backends.reachy.twinned import TwinnedReachy
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.draws import Draws
 from maxim.errors import DeviceError
 from maxim.loop.engine import Engine

@@ -17,7 +17,7 @@ from maxim.backends.bullet.importer.writing import rounded
 from maxim.backends.bullet.mechanism import Mechanism
 from maxim.backends.bullet.ratings import EFFORT_PER_LOAD, Rating, rate_joints
 from maxim.backends.bullet.skeleton import Joint
-from maxim.body.compile import compile_body
+from maxim.body.compiler import compile_body
 from maxim.files.document import Document
 
 BOX = 0.04  # metres a side, of the object that the starter scenario offers

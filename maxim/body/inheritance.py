@@ -20,19 +20,20 @@ def with_ancestors(document: Document) -> Document:
     """The document laid over its parent, which is laid over its own, and so on."""
     document.check_version()
     chain = [document]
-    while isinstance(reference := _parent_of(chain[-1]), str):
+    reference = _parent_of(document)
+    while isinstance(reference, str):
         child = chain[-1]
         with child.at(*_WHERE):
             path = _find_parent(reference, child)
         if any(link.path and link.path.samefile(path) for link in chain):
-            cycle = " -> ".join(
-                str(step) for step in [*(link.path for link in chain), path] if step
-            )
+            files = [link.path for link in chain if link.path]
+            cycle = " -> ".join(map(str, [*files, path]))
             raise child.error(_WHERE, f"the files extend each other: {cycle}. Break the cycle.")
         if len(chain) > MAX_ANCESTORS:
             raise child.error(_WHERE, f"more than the limit of {MAX_ANCESTORS} files are extended.")
         chain.append(Document.read(path))
         chain[-1].check_version()
+        reference = _parent_of(chain[-1])
     data = chain.pop().data
     while chain:
         # A variant is not its parent, so it does not take the parent's name or description.

@@ -1,7 +1,9 @@
 """Where the guards' state lives: in this process, or in a folder that processes share."""
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from maxim.errors import MaximError
@@ -95,10 +97,25 @@ class FolderStore:
             self._append(events)
 
     def _append(self, events: Sequence[GuardEvent]) -> None:
-        if events:
-            from maxim.guards import telemetry  # most hooks have nothing to write
+        """Add to the telemetry, rotating a full file first. The caller holds the lock."""
+        if not events:
+            return
+        from maxim.files.jsonl import JsonlWriter  # most hooks have nothing to write
 
-            telemetry.append(self._folder, events)
+        paths = telemetry_files(self._folder)
+        with suppress(FileNotFoundError):
+            if paths[-1].stat().st_size >= c.TELEMETRY_BYTES:
+                for older, newer in pairwise(paths):
+                    with suppress(FileNotFoundError):
+                        newer.replace(older)
+        with JsonlWriter(paths[-1], append=True, encode=json.dumps) as writer:
+            writer.write({"version": c.FORMAT_VERSION, **event} for event in events)
+
+
+def telemetry_files(folder: Path) -> list[Path]:
+    """`panic.jsonl` and its rotated files, oldest first, whether or not they exist."""
+    rotated = [folder / f"{c.TELEMETRY_FILE}.{n}" for n in range(c.TELEMETRY_KEPT, 0, -1)]
+    return [*rotated, folder / c.TELEMETRY_FILE]
 
 
 def _file_name(session_id: str) -> str:

@@ -9,7 +9,7 @@ from maxim import MaximError
 from maxim.guards.guard import Guards
 from maxim.guards.records import Call
 from maxim.guards.settings import Settings, load_settings
-from maxim.guards.telemetry import stats
+from maxim.guards.stats import stats
 from maxim.guards.watch.watcher import poll
 
 WRITTEN_AT = 1798222895.0

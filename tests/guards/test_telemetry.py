@@ -4,7 +4,7 @@ import pytest
 
 from maxim.errors import MaximError
 from maxim.guards import constants
-from maxim.guards.telemetry import stats
+from maxim.guards.stats import stats
 from tests.guards.driving import Driver
 
 

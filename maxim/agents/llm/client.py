@@ -139,4 +139,4 @@ class Turns:
         if self.real_time:
             self._next_time = max(self._next_time, time + response.duration + pause)
         else:
-            self._next_tick = tick + pause  # not in seconds, so that one slip costs one tick
+            self._next_tick = tick + pause  # not in seconds, so that one failure costs one tick

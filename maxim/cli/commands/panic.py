@@ -13,7 +13,7 @@ from maxim.errors import MaximError
 from maxim.guards import constants as c
 from maxim.guards.guard import Guards
 from maxim.guards.settings import load_settings, set_mode, settings_problems
-from maxim.guards.telemetry import stats as add_up
+from maxim.guards.stats import stats as add_up
 from maxim.home import guard_folder
 
 _DAY = 24 * 3600

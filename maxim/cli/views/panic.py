@@ -1,6 +1,6 @@
 """The panic guard's statistics, as lines of text."""
 
-from maxim.guards.telemetry import Stats
+from maxim.guards.stats import Stats
 
 
 def stats_lines(stats: Stats, mode: str) -> list[str]:

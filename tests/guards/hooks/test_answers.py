@@ -7,7 +7,7 @@ from maxim.guards.advice import paralysis
 from maxim.guards.hooks.shell import command_line
 from maxim.guards.settings import set_mode
 from maxim.guards.state import Streak
-from maxim.guards.telemetry import stats
+from maxim.guards.stats import stats
 
 FAILED = "PostToolUseFailure"
 

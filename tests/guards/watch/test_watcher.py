@@ -15,7 +15,7 @@ from maxim.guards import constants
 from maxim.guards.hooks.shell import command_line
 from maxim.guards.records import Call
 from maxim.guards.settings import set_mode
-from maxim.guards.telemetry import stats
+from maxim.guards.stats import stats
 from maxim.guards.watch import gryph as gryph_module
 from maxim.guards.watch import parent, watcher
 from maxim.guards.watch.launch import is_watched, why_not_watch

@@ -1,39 +1,18 @@
-"""`panic.jsonl`: one event a line, rotated by size, and what its events add up to."""
+"""What the telemetry adds up to."""
 
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import pairwise
 from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
 
-from maxim.files.jsonl import JsonlWriter, read_lines
+from maxim.files.jsonl import read_lines
 from maxim.guards import constants as c
 from maxim.guards.records import GuardEvent, one_line
 from maxim.guards.state import keep_newer
+from maxim.guards.stores import telemetry_files
 from maxim.home import guard_folder
-
-
-def append(folder: Path, events: Iterable[GuardEvent]) -> None:
-    """Add events, rotating a full file first. The caller holds the folder's lock."""
-    records = [{"version": c.FORMAT_VERSION, **event} for event in events]
-    names = _files(folder)
-    with suppress(FileNotFoundError):
-        if names[-1].stat().st_size >= c.TELEMETRY_BYTES:
-            for older, newer in pairwise(names):
-                with suppress(FileNotFoundError):
-                    newer.replace(older)
-    with JsonlWriter(names[-1], append=True, encode=json.dumps) as writer:
-        writer.write(records)
-
-
-def _files(folder: Path) -> list[Path]:
-    """Oldest first, whether or not they exist."""
-    rotated = [folder / f"{c.TELEMETRY_FILE}.{n}" for n in range(c.TELEMETRY_KEPT, 0, -1)]
-    return [*rotated, folder / c.TELEMETRY_FILE]
 
 
 class Stats(NamedTuple):
@@ -63,7 +42,7 @@ def stats(folder: Path | None = None) -> Stats:
         MaximError: They cannot be read, or come from a newer Maxim.
     """
     folder, tally = folder or guard_folder(), _Tally()
-    for path in filter(os.path.isfile, _files(folder)):
+    for path in filter(os.path.isfile, telemetry_files(folder)):
         for _, line in read_lines(path):
             try:
                 event = json.loads(line)

@@ -15,7 +15,7 @@ _NOISE_MARGIN = 0.05
 
 
 class Status(IntEnum):
-    """A part's band (the first four), or the standing of a tool."""
+    """A part's band (the first four), or the status of a tool."""
 
     DISABLED = 0
     WEAKENED = 1

@@ -133,9 +133,9 @@ class Gate:
             codes[self._unmet(tools, worlds, assessment)] = _REQUIRES
         hidden = ~offered[tools, worlds]
         codes[hidden] = _DISABLED
-        numb = assessment.numb_tools()
-        if numb is not None:
-            codes[hidden & numb[tools, worlds]] = _UNKNOWN_READING
+        unobservable = assessment.unobservable_tools()
+        if unobservable is not None:
+            codes[hidden & unobservable[tools, worlds]] = _UNKNOWN_READING
         for part, world in assessment.raised or ():
             through = [part in self._table.model.affordances[tool].route for tool in tools]
             codes[hidden & through & (worlds == world)] = _INTEGRITY_ERROR

@@ -154,6 +154,6 @@ def _why_disallowed(route: Sequence[int], assessment: Assessment, world: int) ->
         return refusals.LATCHED_FAULT, "has a fault"
     if any(assessment.error_of(part, world) for part in route):
         return INTEGRITY_ERROR, "cannot be assessed"
-    if any(assessment.is_numb(part, world) for part in route):
+    if any(assessment.is_unobservable(part, world) for part in route):
         return refusals.UNKNOWN_READING, "cannot be sensed"
     return refusals.DISABLED, "does not respond"

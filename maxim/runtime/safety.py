@@ -73,7 +73,7 @@ def unfit_parts(sensed: Assessment) -> list[str]:
         return bool(health[0] < sensed.model.thresholds.disable)
 
     def is_unfit(part: Part) -> bool:
-        return sensed.is_numb(part.index, 0) or any(map(shows_jam, part.vitals))
+        return sensed.is_unobservable(part.index, 0) or any(map(shows_jam, part.vitals))
 
     parts = sensed.model.parts
     unfit = {part.index for part in parts if is_unfit(part)}

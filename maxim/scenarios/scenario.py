@@ -10,7 +10,7 @@ from maxim.agents.llm.maker import LlmMaker
 from maxim.backends.catalog import backend_entry
 from maxim.backends.physical import Physical
 from maxim.backends.protocol import Backend
-from maxim.body.compile import compile_body
+from maxim.body.compiler import compile_body
 from maxim.body.model import BodyModel
 from maxim.body.state import MAX_CELLS, check_size
 from maxim.errors import MaximError, closest, suggest

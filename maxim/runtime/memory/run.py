@@ -26,7 +26,7 @@ from maxim.runtime.memory.replacement import replacement
 from maxim.runtime.memory.stats import MemoryUse, Recalled, Written
 from maxim.runtime.memory.summary import RECENT_CALLS, summarise
 from maxim.runtime.memory.values import LearnedValues
-from maxim.runtime.memory.wear import WEAR, Wear
+from maxim.runtime.memory.wear import WEAR, WearMemory
 
 CHECKPOINT_SECONDS = 1.0
 
@@ -60,7 +60,7 @@ class RunMemory:
             kept, totals = store.active(load_bearing=True), store.totals()
             recent = store.active(EPISODIC, load_bearing=False, limit=RECENT_CALLS)
         self._shelf = shelf = MemoryIndex(kept, model, realm)
-        self._wear = Wear(shelf, engine)
+        self._wear = WearMemory(shelf, engine)
         self._injuries = Injuries(shelf, engine.state.thresholds.disable - EDGE_TOLERANCE)
         self._worked = WorkedCalls(shelf, engine.table)
         self._values = LearnedValues(shelf)

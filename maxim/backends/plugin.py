@@ -47,6 +47,8 @@ class PluginDevice(Device):
         self._device = device_hooks(backend)
         self.label = self._device.label or spec.kind
         self.simulated = self._device.simulated or isinstance(backend, Simulator)
+        self._closed = False
+        self._faults: Mapping[str, str] = {}
         self._state = backend if isinstance(backend, StateSource) else None
 
     def bind(self, binding: Binding) -> Collection[str]:
@@ -88,9 +90,12 @@ class PluginDevice(Device):
         self.backend.activate()
 
     def read(self, now: float) -> Reading:
+        if self._closed and self._device is not self.backend:
+            return Reading(faults=self._faults)  # the protocol promises that `close` comes last
         reading = self.backend.read(now)
         if not isinstance(reading, Reading):
             raise TypeError(f"read returned {type(reading).__name__}, not a Reading")
+        self._faults = reading.faults
         return reading
 
     def write(self, now: float, commands: Commands) -> Endings | None:
@@ -115,6 +120,7 @@ class PluginDevice(Device):
         return self._device.clear_faults()
 
     def close(self) -> None:
+        self._closed = True
         self.backend.close()
 
 

@@ -41,6 +41,15 @@ class Command(NamedTuple):
     affordance: Affordance
     args: Mapping[str, Any]
 
+    @property
+    def motion(self) -> dict[str, Any] | None:
+        """The affordance's `motion`, with this call's values in place of its parameters' names.
+
+        Every key of its `kind` is there, in metres, radians and seconds. None if it has no motion.
+        """
+        motion = self.affordance.motion
+        return None if motion is None else motion.resolved(self.args)
+
 
 @dataclass(frozen=True, slots=True)
 class Commands:
@@ -70,7 +79,7 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Endings:
-    """Ended commands, as arrays of one length."""
+    """Ended commands, as arrays of one length. Make it with `Endings.of`."""
 
     worlds: Indices
     affordances: Indices
@@ -80,6 +89,7 @@ class Endings:
 
     @classmethod
     def of(cls, endings: Iterable[Ending]) -> "Endings":
+        """Gather any number of endings."""
         endings = list(endings)
         return cls(
             np.array([ending.command.world for ending in endings], dtype=np.intp),
@@ -144,6 +154,8 @@ def snapshot(reading: Reading) -> Reading:
 
 
 class Backend(Protocol):
+    """Carries a body: it measures vitals, and performs the calls that the gate lets through."""
+
     def bind(self, binding: Binding) -> Collection[str]:
         """Check the body without touching a device, and return the paths that `read` measures."""
 

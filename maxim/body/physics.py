@@ -84,6 +84,11 @@ class MotionSpec(Spec):
         """By key, the values that may name a numeric parameter."""
         return {}
 
+    def resolved(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Its keys, with a call's values in place of the names of parameters."""
+        keys = self.model_dump()
+        return keys | {key: _resolve_all(keys[key], args) for key in self.amounts()}
+
 
 class MoveJoints(MotionSpec):
     kind: Literal["move_joints"]
@@ -109,6 +114,9 @@ class Posture(MotionSpec):
 
     def poses(self, args: Mapping[str, Any], rest: Mapping[str, float]) -> list[dict[str, float]]:
         return [{**rest, **self.postures[args[self.choice]]}]
+
+    def resolved(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        return super().resolved(args) | {"to": dict(self.postures[args[self.choice]])}
 
 
 class LookAt(MotionSpec):
@@ -160,6 +168,9 @@ class Carry(MotionSpec):
 class Pick(Carry):
     kind: Literal["pick"]
     object: str = "object"  # a parameter, or else the object's own name
+
+    def resolved(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        return super().resolved(args) | {"object": str(args.get(self.object, self.object))}
 
 
 class Place(Carry):
@@ -279,6 +290,14 @@ Source: TypeAlias = Annotated[
         }
     ),
 ]
+
+
+def _resolve_all(amounts: Any, args: Mapping[str, Any]) -> Any:
+    if isinstance(amounts, dict):
+        return {key: _resolve_all(each, args) for key, each in amounts.items()}
+    if isinstance(amounts, tuple):
+        return tuple(_resolve_all(each, args) for each in amounts)
+    return resolve(amounts, args)
 
 
 def resolve(amount: float | str, args: Mapping[str, Any]) -> float:

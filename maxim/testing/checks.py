@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from maxim.backends.device import Device
 from maxim.backends.protocol import Backend
 from maxim.body.compiler import BodySource, load_model
 from maxim.body.model import Affordance
@@ -19,6 +20,7 @@ from maxim.testing.rules import (
     HALT,
     INACTIVE,
     ONCE,
+    PARK,
     READ,
     RESET,
     require,
@@ -48,9 +50,14 @@ def check_backend(
     if worlds < 1 or not 0 < dt < math.inf:
         raise MaximError(f"worlds must be at least 1 and dt above 0, not {worlds} and {dt}.")
     check_size(model, worlds)
-    with Probe(factory(), model, worlds, dt, max_block).bound():
-        pass  # closing without a connection is all that a failed connect leaves to do
-    for check in (_check_sensing, _check_motions, _check_cancel, _check_halt, _check_reset):
+    # Closing without a connection is all that a failed connect leaves to do.
+    with Probe(factory(), model, worlds, dt, max_block).bound() as probe:
+        checks = [_check_sensing]
+    if probe.affordances:  # a device may only measure
+        checks += [_check_motions, _check_cancel, _check_halt, _check_reset]
+    if isinstance(probe.backend, Device):
+        checks.append(_check_parking)
+    for check in checks:
         with Probe(factory(), model, worlds, dt, max_block).bound() as probe:
             probe.call("connect")
             check(probe)
@@ -58,7 +65,7 @@ def check_backend(
 
 
 def _expect_refusals(probe: Probe, when: str) -> None:
-    for affordance in probe.model.affordances:
+    for affordance in probe.affordances:
         probe.ended.clear()
         probe.tick(affordance)
         refused = not probe.running and {ending[-1] for ending in probe.ended} == {"refused"}
@@ -88,7 +95,7 @@ def _perform(probe: Probe, affordance: Affordance, rule: str = ONCE) -> int:
 
 def _expect_motion(probe: Probe, rule: str, when: str) -> None:
     """A backend may refuse some affordances, but not all."""
-    for affordance in probe.model.affordances:
+    for affordance in probe.affordances:
         _perform(probe, affordance)
         if any(ending[-1] != "refused" for ending in probe.ended):
             return
@@ -97,7 +104,7 @@ def _expect_motion(probe: Probe, rule: str, when: str) -> None:
 
 def _interrupt(probe: Probe) -> tuple[Affordance | None, int]:
     """Leave a motion running if any outlasts its tick. Returns it, and the ticks it may need."""
-    affordances = probe.model.affordances
+    affordances = probe.affordances
     longest = max(_perform(probe, affordance) for affordance in affordances)
     for affordance in affordances if longest > 1 else ():
         probe.tick(affordance)
@@ -115,20 +122,21 @@ def _check_sensing(probe: Probe) -> None:
 def _check_motions(probe: Probe) -> None:
     _start(probe)
     _expect_motion(probe, ACTIVATE, "after activate")
-    for affordance in probe.model.affordances:
+    for affordance in probe.affordances:
         _perform(probe, affordance)
     probe.linger(3)
 
 
 def _check_cancel(probe: Probe) -> None:
     _start(probe)
-    for affordance in probe.model.affordances:
+    for affordance in probe.affordances:
         probe.call("cancel", 0, affordance)
     _expect_motion(probe, CANCEL, "after a cancel while nothing ran")
     victim, patience = _interrupt(probe)
     if victim:
-        others = (a for a in probe.model.affordances if not probe.clash(a, victim.index))
-        if bystander := next(others, None):
+        others = (a for a in probe.affordances if not probe.clash(a, victim.index))
+        bystander = next(others, None)
+        if bystander:
             probe.tick(bystander)
         probe.call("cancel", 0, victim)
         probe.forget({(0, victim.index)} & probe.running, CANCEL)
@@ -163,10 +171,21 @@ def _check_halt(probe: Probe) -> None:
     _expect_motion(probe, ACTIVATE, "after halt and a new activate")
 
 
+def _check_parking(probe: Probe) -> None:
+    _start(probe)
+    parts = [part.path for part in probe.model.parts]
+    for part in probe.call("holding"):
+        require(part in parts, PARK, f"holding names {part!r}, which is no part")
+    notes = probe.call("park", [])
+    require(isinstance(notes, list | tuple), PARK, f"park returned {notes!r}, not a list of notes")
+    holding = probe.call("holding")
+    require(notes or not holding, PARK, f"park left {holding} powered, and did not say so")
+
+
 def _check_reset(probe: Probe) -> None:
     if not probe.simulated:
         return
-    state, affordances = probe.state, probe.model.affordances
+    state, affordances = probe.state, probe.affordances
     for signal in probe.model.signals:
         if signal.curve:
             state.damage(signal, 0.35)  # so that chance plays a part

@@ -3,14 +3,16 @@
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
 from maxim.agents.random import draw_value
+from maxim.backends.device import Device
 from maxim.backends.protocol import METHODS, Backend, Binding, Commands, Endings, Reading, Simulator
+from maxim.backends.state import StateSource, is_state_field
 from maxim.body.model import Affordance, BodyModel, Signal
 from maxim.body.state import BodyState
 from maxim.draws import Draws
@@ -18,9 +20,11 @@ from maxim.outcomes import OUTCOMES
 from maxim.testing.rules import (
     BIND,
     CLOSE,
+    DRIVES,
     ONCE,
     READ,
     RULE_OF,
+    STATE,
     require,
 )
 
@@ -41,7 +45,9 @@ class Probe:
         self.stopped: dict[tuple[int, int], str] = {}  # the rule that forbids each one's ending
         self.ended: list[tuple[int, int, int, str]] = []  # (tick, world, affordance, outcome)
         self.unseen: set[str] = set()
+        self.affordances = model.affordances  # those that the backend carries out
         self._measured: dict[str, Signal] = {}
+        self._fields: list[str] = []
 
     @contextmanager
     def bound(self) -> Iterator["Probe"]:
@@ -58,6 +64,7 @@ class Probe:
                 require(known, BIND, f"{path!r} is no vital or sensor of {self.model.name}")
                 self._measured[path] = self.model.signal(path)
             self.unseen = set(paths)
+            self._ask_what_it_offers()
             self.state.mark_measured(self._measured.values())
             yield self
         except BaseException:
@@ -72,6 +79,34 @@ class Probe:
                 thread.join(self.max_block)
             require(not thread.is_alive(), CLOSE, f"the thread {thread.name} still runs")
 
+    def _ask_what_it_offers(self) -> None:
+        if isinstance(self.backend, StateSource):
+            self._fields = list(self.call("state_fields"))
+            for field in self._fields:
+                named = isinstance(field, str) and is_state_field(field)
+                require(named, STATE, f"{field!r} is not the name of a state field")
+        if not isinstance(self.backend, Device):
+            return
+        for path in self.call("optional"):
+            require(path in self._measured, DRIVES, f"{path!r} is optional, but not measured")
+            self.unseen.discard(path)
+        driven = self.call("drives")
+        if driven is not None:
+            for index in driven:
+                require(index in range(len(self.affordances)), DRIVES, f"it drives {index!r}")
+            self.affordances = tuple(each for each in self.affordances if each.index in driven)
+
+    def _check_state(self) -> None:
+        worlds = np.arange(self.state.worlds)
+        state = self.call("read_state", worlds)
+        require(isinstance(state, Mapping), STATE, f"read_state returned {state!r}")
+        for field, value in state.items():
+            require(field in self._fields, STATE, f"{field!r}, which state_fields left out")
+            try:
+                np.broadcast_to(np.asarray(value, dtype=np.float64), worlds.shape)
+            except (TypeError, ValueError):
+                require(False, STATE, f"{field} is {value!r}")
+
     def call(self, method: str, *args: object) -> Any:
         began = time.monotonic()
         try:
@@ -79,7 +114,7 @@ class Probe:
         except Exception as error:
             seen = f"{method} raised {type(error).__name__}: {error}"
             raise AssertionError(f"Broken rule: {RULE_OF[method]}. Seen: {seen}") from error
-        if not self.simulated and method in ("read", "write"):
+        if not self.simulated and method in ("read", "read_state", "write"):
             took = time.monotonic() - began
             require(took <= self.max_block, RULE_OF[method], f"{method} took {took:.2f} s")
         return result
@@ -88,6 +123,8 @@ class Probe:
         """Read, then start `affordance` in every world where its parts are free."""
         now = self.ticks * self.dt
         self._take_in(self.call("read", now), now)
+        if isinstance(self.backend, StateSource):
+            self._check_state()
         worlds, index, args = [], 0, {}
         if affordance:
             taken = {world for world, other in self.running if self.clash(affordance, other)}
@@ -133,7 +170,8 @@ class Probe:
             require(path in self._measured, BIND, f"read measures {path!r}, which bind left out")
         for path, signal in self._measured.items():
             self.state.values[signal.row] = np.nan
-            if (measurement := reading.measurements.get(path)) is None:
+            measurement = reading.measurements.get(path)
+            if measurement is None:
                 continue
             try:
                 value, taken_at, max_age = measurement.value, *map(float, measurement[1:])

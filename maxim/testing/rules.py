@@ -13,13 +13,20 @@ CANCEL = "cancel stops one motion, reports no ending, and is harmless if none ru
 HALT = "halt cancels all motion, is idempotent, and is callable from any thread"
 CLOSE = "close releases everything and is idempotent, also without a connection"
 RESET = "reset returns every world to how connect left it, and leaves the body's state alone"
+DRIVES = "drives gives indices of affordances, and optional gives paths that read measures"
+STATE = "read_state gives one number, or one a world, for fields that state_fields names"
+PARK = "park powers off what it may move, and holding names the parts that are left powered"
 RULE_OF = dict(
     zip(
         (*METHODS, "reset"),
         (BIND, CONNECT, ACTIVATE, READ, WRITE, CANCEL, HALT, CLOSE, RESET),
         strict=True,
     )
-)
+) | {
+    **dict.fromkeys(("drives", "optional"), DRIVES),
+    **dict.fromkeys(("state_fields", "read_state"), STATE),
+    **dict.fromkeys(("park", "holding"), PARK),
+}
 
 
 def require(holds: object, rule: str, seen: str) -> None:

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import maxim
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +19,19 @@ def test_the_agent_loop_example_prints_what_its_comments_say(capsys):
     offer, refusal = capsys.readouterr().out.splitlines()
     assert "Lift the box (feels strained)" in offer
     assert refusal.startswith("refused:") and "left_arm does not respond" in refusal
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/simulate.md"])
+def test_a_program_that_drives_a_simulation_prints_what_its_comments_say(page, capsys):
+    pytest.importorskip("pybullet")
+    found = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    [program] = [block for block in found if "maxim.simulate" in block]
+    exec(program, {})
+    said = [
+        re.escape(comment).replace(r"\ \.\.\.\ ", ".*")
+        for comment in re.findall(r"# (.*)", program)
+    ]
+    assert re.match("\n".join(said), capsys.readouterr().out)
 
 
 def test_the_scenario_example_passes(tmp_path):

@@ -14,7 +14,10 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("text", blocks("scenarios.md", "yaml") + blocks("agents.md", "yaml"))
+PAGES = ("scenarios.md", "agents.md", "simulate.md")
+
+
+@pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")])
 def test_a_documented_scenario_passes(tmp_path, text):
     (tmp_path / "s.yaml").write_text(text)
     result = maxim.run(tmp_path / "s.yaml")

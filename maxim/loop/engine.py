@@ -323,12 +323,12 @@ class Engine:
     def _conclude(self, ended: ResultBatch | None) -> list[ResultBatch]:
         """Feel what motions did, then apply the `self_effect` of the calls that succeeded."""
         after = self._assess()
-        if self._pain.is_news(after):
+        if self._pain.is_new(after):
             self._pain.notice(after, ActiveCalls.of(self._running.under_way(), ended))
         if ended is None:
             return []
         self._apply_effects(ended)
-        return [self._pain.billed(ended)]
+        return [self._pain.attribute(ended)]
 
     def _apply_effects(self, ended: ResultBatch) -> None:
         effective = self._with_effects[ended.tools] & (ended.outcomes == DONE)

@@ -1,7 +1,7 @@
-"""Pain and relief, and which call they belong to.
+"""Pain and relief, and the calls to which they are attributed.
 
 Blaming whatever ran while something hurt makes an agent with one lasting injury afraid of every
-tool. So a call is charged only with using a sore part, and with what changed through its doing.
+tool. So a call gets only the pain of using a damaged part, and of the changes that it caused.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,24 +16,31 @@ from maxim.body.bands import EDGE_TOLERANCE
 from maxim.body.layout import layers, layout_of
 from maxim.body.model import Affordance, BodyModel
 from maxim.body.state import BodyState
-from maxim.loop.pain_sources import FailureModePain, PainSource, drives_of
+from maxim.loop.pain_sources import FailureModePain, PainSource, drive_sources
 from maxim.loop.records import PainBatch, ResultBatch
 from maxim.outcomes import REFUSED
 
-_NONE = -1
+_NO_PART = -1
 
 
 class ActiveCalls(NamedTuple):
-    """Calls that were under way while something changed."""
+    """The calls that were under way while something changed.
+
+    Attributes:
+        worlds: The world of each call. Shape (calls,).
+        tools: Its tool, by index in the table. Shape (calls,).
+        by_effect: The change is their `self_effect`, not their motion.
+    """
 
     worlds: Indices
     tools: Indices
-    by_effect: bool = False  # the change is their self_effect, not their motion
+    by_effect: bool = False
 
     @classmethod
     def of(
         cls, running: Sequence[tuple[int, int]], ended: ResultBatch | None = None
     ) -> "ActiveCalls":
+        """From the (world, tool) of each running call, and the calls that have just ended."""
         worlds, tools = np.array(running, dtype=np.intp).reshape(-1, 2).T
         if ended is None:
             return cls(worlds, tools)
@@ -41,64 +48,79 @@ class ActiveCalls(NamedTuple):
 
 
 def _padded(lists: Sequence[Sequence[int]]) -> list[Indices]:
-    """For each position in the lists, every list's item there, or _NONE."""
+    """For each position in the lists, every list's item there, or _NO_PART."""
     tables: list[Indices] = []
     for owners, items in layers(lists):
-        tables.append(table := np.full(len(lists), _NONE, dtype=np.intp))
+        table = np.full(len(lists), _NO_PART, dtype=np.intp)
         table[owners] = items
+        tables.append(table)
     return tables
 
 
-def _touching(ache: PainSource, parts_by_tool: Sequence[Sequence[int]]) -> Mask:
-    return np.array([not set(ache.parts).isdisjoint(parts) for parts in parts_by_tool], np.bool_)
+def _affected_by(source: PainSource, parts_by_tool: Sequence[Sequence[int]]) -> Mask:
+    """For each tool, whether its parts include one that the source depends on."""
+    return np.array(
+        [not set(source.depends_on).isdisjoint(parts) for parts in parts_by_tool], np.bool_
+    )
 
 
 class PainModel:
-    """`carried` gives, for a part, the others that it moves through space (a hand, by its arm)."""
+    """Computes the pain and relief of a batch of worlds, and attributes them to calls.
+
+    Pain comes from using a damaged part, from losing integrity, and from each `PainSource`. Relief
+    comes from gaining integrity, or from a source that eases. In a tick, the engine passes each
+    assessment to `notice`, starting calls to `begin` and ended ones to `attribute`, and then calls
+    `end_tick`.
+
+    Args:
+        worlds: The size of the batch.
+        carried: By part, the other parts that it moves through space (for an arm, its hand).
+    """
 
     def __init__(self, model: BodyModel, worlds: int, carried: Mapping[int, Sequence[int]]) -> None:
         self._model = model
         self._scales = model.pain
         self._worlds = worlds
         self._owner = layout_of(model).owner
-        self._drives = drives_of(model, worlds)
-        self._aches: list[PainSource] = [
+        self._drives = drive_sources(model, worlds)
+        self._sources: list[PainSource] = [
             *(FailureModePain(m, model) for m in model.failure_modes),
             *self._drives,
         ]
-        self._names = tuple(ache.name for ache in self._aches)
+        self._names = tuple(source.name for source in self._sources)
 
         tools = model.affordances
-        within_reach = [self._within_reach(tool, carried) for tool in tools]
+        moved = [self._parts_moved(tool, carried) for tool in tools]
         changed = [
             list({signal.part for signal, _ in tool.effects if signal.part is not None})
             for tool in tools
         ]
-        # These two are by `Suspects.by_effect`.
-        self._reach = (_padded(within_reach), _padded(changed))
-        self._stirs = (
-            [_touching(ache, within_reach) for ache in self._aches],
-            [_touching(ache, changed) for ache in self._aches],
+        # These two are indexed by `ActiveCalls.by_effect`.
+        self._affected_parts = (_padded(moved), _padded(changed))
+        self._affects_source = (
+            [_affected_by(source, moved) for source in self._sources],
+            [_affected_by(source, changed) for source in self._sources],
         )
         # Relieving a part must not be something that an agent learns to fear.
         self._routes = _padded([() if tool.recovery else tool.route for tool in tools])
-        self._pushes = [
-            np.array([sum(c for s, c in tool.effects if s.row == ache.row) for tool in tools])
-            for ache in self._aches
+        # By source and tool: what a call's `self_effect` adds to the source's signal.
+        self._effects = [
+            np.array([sum(c for s, c in tool.effects if s.row == source.row) for tool in tools])
+            for source in self._sources
         ]
-        for index, ache in enumerate(self._aches):
-            if ache.row is not None:
-                self._stirs[True][index] = self._pushes[index] != 0
+        for index, source in enumerate(self._sources):
+            if source.row is not None:
+                self._affects_source[True][index] = self._effects[index] != 0
 
-        self._seen: Assessment | None = None
+        self._previous: Assessment | None = None
         self._integrity: Floats = np.full((len(model.parts), worlds), np.nan)  # as last known
-        self._levels: Floats = np.full((len(self._aches), worlds), np.nan)
-        # A part runs one call at a time, so what a call is owed is kept under its own part.
-        self._owed_pain: Floats = np.zeros((len(model.parts), worlds))
-        self._owed_relief: Floats | None = None
+        self._levels: Floats = np.full((len(self._sources), worlds), np.nan)
+        # A part runs one call at a time, so a call's pain and relief are kept under its part.
+        self._call_pain: Floats = np.zeros((len(model.parts), worlds))
+        self._call_relief: Floats | None = None
         self._begin_tick()
 
-    def _within_reach(self, tool: Affordance, carried: Mapping[int, Sequence[int]]) -> list[int]:
+    def _parts_moved(self, tool: Affordance, carried: Mapping[int, Sequence[int]]) -> list[int]:
         parts = self._model.parts
         moved = [other for part in tool.claims for other in carried.get(part, ())]
         # A part with no joints of its own, such as a battery, is worn by the calls that use it.
@@ -111,110 +133,131 @@ class PainModel:
         self._relief: Floats | None = None
 
     def drift(self, state: BodyState, dt: float) -> None:
+        """Move the signal of every drive as it drifts in `dt` seconds."""
         for drive in self._drives:
             drive.drift(state, dt)
 
-    def is_news(self, assessment: Assessment) -> bool:
-        return assessment is not self._seen
+    def is_new(self, assessment: Assessment) -> bool:
+        """Whether `notice` has yet to see this assessment."""
+        return assessment is not self._previous
 
-    def notice(self, assessment: Assessment, suspects: ActiveCalls | None = None) -> None:
-        """Feel what has changed since the last assessment, and charge it to the suspects."""
-        if not self.is_news(assessment):
+    def notice(self, assessment: Assessment, calls: ActiveCalls | None = None) -> None:
+        """Turn the changes since the previous assessment into pain and relief.
+
+        Args:
+            calls: Those that may have caused the changes. With None, no call did.
+        """
+        if not self.is_new(assessment):
             return
-        seen, self._seen = self._seen, assessment
-        if seen and seen.integrity is assessment.integrity and not self._aches:
+        previous = self._previous
+        self._previous = assessment
+        if previous and previous.integrity is assessment.integrity and not self._sources:
             return
-        blind = seen.unsensed if seen else None
-        integrity = held = assessment.integrity
+        was_unsensed = previous.unsensed if previous else None
+        integrity = last_known = assessment.integrity
         if assessment.unsensed is not None:
             integrity = np.where(assessment.unsensed, np.nan, integrity)
-            held = np.where(assessment.unsensed, self._integrity, integrity)
+            last_known = np.where(assessment.unsensed, self._integrity, integrity)
             assessment = replace(assessment, integrity=integrity)
         # NaN, for an unknown value before or after, compares false and so is no change.
         loss = self._integrity - integrity
-        self._integrity = held
-        if np.count_nonzero(lost := loss > EDGE_TOLERANCE):
+        self._integrity = last_known
+
+        lost = loss > EDGE_TOLERANCE
+        if np.count_nonzero(lost):
             damage = np.where(lost, loss, 0.0)
             damage *= self._scales.damage
             self._damage = damage if self._damage is None else self._damage + damage
-            if suspects:
-                self._charge(self._owed_pain, suspects, self._caused(damage, suspects, blind))
-        if np.count_nonzero(gained := loss < -EDGE_TOLERANCE):
+            if calls:
+                caused = self._caused_by(damage, calls, was_unsensed)
+                self._add_to_calls(self._call_pain, calls, caused)
+
+        gained = loss < -EDGE_TOLERANCE
+        if np.count_nonzero(gained):
             relief = np.where(gained, -loss, 0.0)
             self._relieve(slice(None), relief)
-            if suspects:
-                self._charge(self._relief_owed(), suspects, self._caused(relief, suspects, blind))
-        for index, ache in enumerate(self._aches):
-            self._notice_ache(index, ache, assessment, suspects)
+            if calls:
+                caused = self._caused_by(relief, calls, was_unsensed)
+                self._add_to_calls(self._call_relief_array(), calls, caused)
 
-    def _caused(self, by_part: Floats, suspects: ActiveCalls, blind: Mask | None) -> Floats:
-        if blind is not None:
+        for index, source in enumerate(self._sources):
+            self._notice_source(index, source, assessment, calls)
+
+    def _caused_by(self, by_part: Floats, calls: ActiveCalls, unsensed: Mask | None) -> Floats:
+        """For each call, the sum of `by_part` over the parts that it affects."""
+        if unsensed is not None:
             # A change that shows when a reading returns may be older than any of these calls.
-            by_part = by_part * ~blind
-        total = np.zeros(len(suspects.worlds))
-        for parts in self._reach[suspects.by_effect]:
-            part = parts[suspects.tools]
-            total += by_part[part, suspects.worlds] * (part != _NONE)
+            by_part = by_part * ~unsensed
+        total = np.zeros(len(calls.worlds))
+        for parts in self._affected_parts[calls.by_effect]:
+            part = parts[calls.tools]
+            total += by_part[part, calls.worlds] * (part != _NO_PART)
         return total
 
-    def _notice_ache(
-        self, index: int, ache: PainSource, assessment: Assessment, suspects: ActiveCalls | None
+    def _notice_source(
+        self, index: int, source: PainSource, assessment: Assessment, calls: ActiveCalls | None
     ) -> None:
-        level = ache.level(assessment)
+        level = source.level(assessment)
         rise = np.nan_to_num(level - self._levels[index])
         self._levels[index] = level
         eased = np.maximum(-rise, 0.0)
-        if ache.seat is not None and eased.any():
-            self._relieve(ache.seat, eased)
-        if suspects:
-            worlds, tools, by_effect = suspects
-            stirred = self._stirs[by_effect][index][tools]
+        if source.part is not None and eased.any():
+            self._relieve(source.part, eased)
+        if calls:
+            worlds, tools, by_effect = calls
+            affected = self._affects_source[by_effect][index][tools]
             pain = np.maximum(rise[worlds], 0.0)
             if by_effect:
                 # Adding to what already hurts is painful, even where the level can rise no further.
-                pushed = self._pushes[index][tools] * ache.worse(assessment)[worlds] > 0
+                pushed = self._effects[index][tools] * source.worsening_sign(assessment)[worlds] > 0
                 pain = np.where(pushed, np.nan_to_num(level[worlds]), pain)
-            self._charge(self._owed_pain, suspects, pain * stirred)
+            self._add_to_calls(self._call_pain, calls, pain * affected)
             if eased.any():
-                self._charge(self._relief_owed(), suspects, eased[worlds] * stirred)
+                self._add_to_calls(self._call_relief_array(), calls, eased[worlds] * affected)
 
     def _relieve(self, parts: int | slice, amount: Floats) -> None:
         if self._relief is None:
             self._relief = np.zeros_like(self._integrity)
         self._relief[parts] += amount
 
-    def _relief_owed(self) -> Floats:
-        if self._owed_relief is None:
-            self._owed_relief = np.zeros_like(self._owed_pain)
-        return self._owed_relief
+    def _call_relief_array(self) -> Floats:
+        if self._call_relief is None:
+            self._call_relief = np.zeros_like(self._call_pain)
+        return self._call_relief
 
-    def _charge(self, account: Floats, suspects: ActiveCalls, amounts: Floats) -> None:
-        account[self._owner[suspects.tools], suspects.worlds] += amounts
+    def _add_to_calls(self, totals: Floats, calls: ActiveCalls, amounts: Floats) -> None:
+        totals[self._owner[calls.tools], calls.worlds] += amounts
 
     def begin(self, worlds: Indices, tools: Indices) -> None:
-        """Calls start, at most one a world. Each hurts as much as the sorest part on its route."""
+        """Start calls, at most one a world. Each hurts as much as the worst part on its route.
+
+        Args:
+            worlds: The world of each call. Shape (calls,).
+            tools: Its affordance, by index. Shape (calls,).
+        """
         pain = np.zeros(len(worlds))
         for parts in self._routes:
             part = parts[tools]
-            sore = (1.0 - self._integrity[part, worlds]) * self._scales.use
-            np.fmax(pain, sore, out=pain, where=part != _NONE)
-            for ache, level in zip(self._aches, self._levels, strict=True):
-                if ache.seat is not None:
-                    np.fmax(pain, level[worlds], out=pain, where=part == ache.seat)
+            damaged = (1.0 - self._integrity[part, worlds]) * self._scales.use
+            np.fmax(pain, damaged, out=pain, where=part != _NO_PART)
+            for source, level in zip(self._sources, self._levels, strict=True):
+                if source.part is not None:
+                    np.fmax(pain, level[worlds], out=pain, where=part == source.part)
         self._use[worlds] = pain
-        self._owed_pain[self._owner[tools], worlds] = pain
-        if self._owed_relief is not None:
-            self._owed_relief[self._owner[tools], worlds] = 0.0
+        self._call_pain[self._owner[tools], worlds] = pain
+        if self._call_relief is not None:
+            self._call_relief[self._owner[tools], worlds] = 0.0
 
-    def billed(self, ended: ResultBatch) -> ResultBatch:
-        """The ended calls, with the pain and relief that each has run up."""
-        at = (self._owner[ended.tools], ended.worlds)
-        pain = np.minimum(self._owed_pain[at], ended.outcomes != REFUSED)
-        relief = None if self._owed_relief is None else np.minimum(self._owed_relief[at], 1.0)
+    def attribute(self, ended: ResultBatch) -> ResultBatch:
+        """The ended calls, each with its pain and relief from 0 to 1. A refusal has no pain."""
+        slots = (self._owner[ended.tools], ended.worlds)
+        pain = np.minimum(self._call_pain[slots], ended.outcomes != REFUSED)
+        relief = None if self._call_relief is None else np.minimum(self._call_relief[slots], 1.0)
         return ended.with_pain(pain, relief)
 
     def end_tick(self) -> PainBatch:
-        aches = np.nan_to_num(self._levels) if self._aches else self._levels
-        pain = PainBatch(self._use, self._damage, self._names, aches, self._relief)
+        """Return all the pain and relief of this tick, and start the next from zero."""
+        levels = np.nan_to_num(self._levels) if self._sources else self._levels
+        pain = PainBatch(self._use, self._damage, self._names, levels, self._relief)
         self._begin_tick()
         return pain

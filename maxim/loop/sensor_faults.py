@@ -21,6 +21,12 @@ class _Fault:
 
 
 class SensorFaults:
+    """The sensor faults of a batch of worlds: dropouts, stuck values, noise and offsets.
+
+    Attributes:
+        ever_started: While it is false, `distort` would change nothing.
+    """
+
     def __init__(self, draws: Draws) -> None:
         self._draws = draws
         self._faults: dict[tuple[int, int], _Fault] = {}  # by (place in _ORDER, signal row)
@@ -35,6 +41,14 @@ class SensorFaults:
         amount: Floats,
         until: float,
     ) -> None:
+        """Start a fault, in place of any of the same kind on this signal.
+
+        Args:
+            worlds: Those that get it, by place in the batch.
+            amount: For each of them, the offset, the standard deviation or the stuck value, in the
+                signal's unit. A dropout ignores it.
+            until: The first tick without the fault, or infinity.
+        """
         size = self._draws.worlds
         key = (_ORDER.index(kind), signal.row)
         fault = self._faults.setdefault(key, _Fault(np.zeros(size), np.zeros(size)))
@@ -44,13 +58,18 @@ class SensorFaults:
         self.ever_started = True
 
     def clear(self, signals: list[Signal], worlds: Indices) -> None:
+        """End every fault of these signals in these worlds."""
         rows = {signal.row for signal in signals}
         for (_, row), fault in self._faults.items():
             if row in rows:
                 fault.until[worlds] = 0
 
     def distort(self, values: Floats, tick: int) -> Floats:
-        """A copy of the values as the sensors report them."""
+        """A copy of the true values as the sensors report them at this tick.
+
+        Args:
+            values: Shape (signals, worlds), in each signal's unit. A dropout makes one NaN.
+        """
         readings = values.copy()
         for (order, row), fault in sorted(self._faults.items()):
             active = tick < fault.until

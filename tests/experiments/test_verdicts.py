@@ -117,7 +117,7 @@ def test_cutting_pain_off_fails_learned_avoidance_where_a_tool_succeeds_but_hurt
     result = run(**stinging)
     assert result.arms["none"]["damaged"]["success"] == 1
     assert result.verdicts["learned_avoidance"]
-    monkeypatch.setattr(PainModel, "billed", lambda self, ended: ended)
+    monkeypatch.setattr(PainModel, "attribute", lambda self, ended: ended)
     assert not run(**stinging).verdicts["learned_avoidance"]
 
 

@@ -169,8 +169,8 @@ def test_a_sensor_dropout_causes_no_pain():
 
 def test_harm_found_when_a_reading_returns_is_felt_but_charged_to_no_call():
     returning = Thermometer(25, np.nan, 61)
-    numb = body()
-    numb["entity"]["modulators"]["left_arm"]["sensors"]["temperature"]["stale_health"] = 1
-    watched = watch(returning, body=numb, agent=script((1, LEFT)))
+    trusting = body()
+    trusting["entity"]["modulators"]["left_arm"]["sensors"]["temperature"]["stale_health"] = 1
+    watched = watch(returning, body=trusting, agent=script((1, LEFT)))
     assert (felt(watched)[2], charged(watched)) == (0.3, [(LEFT, 0)])
     assert watched.summary() == [(1, 4, "done", "")]

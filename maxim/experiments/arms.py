@@ -16,8 +16,8 @@ from maxim.loop.records import Observer, Step, no_advice
 from maxim.runtime.factory import scenario_runner
 from maxim.runtime.runner import Runner
 from maxim.scenarios.event_schema import Damage, Event, Repair, Set
-from maxim.scenarios.experiment_schema import DAMAGED, ExperimentSpec
 from maxim.scenarios.scenario import Scenario
+from maxim.scenarios.schema import DAMAGED, ExperimentSpec
 
 PROBE_CHOICES = 25
 

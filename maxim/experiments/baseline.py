@@ -19,7 +19,7 @@ from maxim.experiments.statistics import LEAST_SEEDS
 from maxim.files.atomic import write_atomically
 from maxim.files.jsonl import read_header
 from maxim.files.text import MAX_FILE_BYTES, read_text
-from maxim.scenarios.experiment_schema import DAMAGED
+from maxim.scenarios.schema import DAMAGED
 
 FORMAT = "maxim-baseline"
 VERSION = 1

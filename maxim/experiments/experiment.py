@@ -15,8 +15,8 @@ from maxim.experiments.verdicts import judge
 from maxim.files.document import Document
 from maxim.files.spec import Count, Spec
 from maxim.loop.records import Observer
-from maxim.scenarios.experiment_schema import ExperimentSpec, SeedCount
 from maxim.scenarios.scenario import Scenario, check_worlds
+from maxim.scenarios.schema import ExperimentSpec, SeedCount
 
 _NO_ANSWER = "The model never answered in one or more arms, so these figures say nothing about it."
 

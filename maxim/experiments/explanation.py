@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from maxim.experiments.arms import ArmRun
 from maxim.experiments.statistics import estimate
 from maxim.experiments.verdicts import Finding, is_lower
-from maxim.scenarios.experiment_schema import DAMAGED
+from maxim.scenarios.schema import DAMAGED
 
 
 class _Shares:

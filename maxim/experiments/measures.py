@@ -12,7 +12,7 @@ from maxim.errors import MaximError
 from maxim.loop.counter import CUT_SHORT, IGNORED, CallCounter
 from maxim.loop.records import Step
 from maxim.outcomes import DONE, REFUSED
-from maxim.scenarios.experiment_schema import ExperimentSpec
+from maxim.scenarios.schema import ExperimentSpec
 from maxim.tools.table import ToolTable
 
 _BINS = 60

@@ -8,7 +8,7 @@ import numpy as np
 from maxim.arrays import Floats
 from maxim.experiments.arms import ArmRun
 from maxim.experiments.statistics import ALPHA, estimate, p_above_zero
-from maxim.scenarios.experiment_schema import BEFORE, DAMAGED, REPAIRED
+from maxim.scenarios.schema import BEFORE, DAMAGED, REPAIRED
 
 # With enough seeds any difference is significant, so avoidance must also be this large.
 AVOIDED_SHARE = 0.9

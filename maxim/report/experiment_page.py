@@ -20,8 +20,7 @@ from maxim.report.html import render_page
 from maxim.report.style import ARM_LINES, MUTED, RULE
 from maxim.report.svg import render_svg
 from maxim.report.wording import ARM_LABELS, MEASURE_LABELS, shorten
-from maxim.scenarios.experiment_schema import DAMAGED
-from maxim.scenarios.schema import ScenarioSpec
+from maxim.scenarios.schema import DAMAGED, ScenarioSpec
 
 FORMAT = "maxim-experiment"
 VERSION = 1

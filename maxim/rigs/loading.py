@@ -12,9 +12,8 @@ from maxim.errors import DeviceError, MaximError
 from maxim.files.document import Document, read_source
 from maxim.rigs.schema import RigSpec
 from maxim.scenarios.event_schema import Damage, Repair, SensorFault, Set
-from maxim.scenarios.retiming import retimed
 from maxim.scenarios.scenario import ENDLESS, Scenario, assemble_scenario, load_scenario_body
-from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec
+from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec, retimed
 
 RigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -9,8 +9,7 @@ from maxim.backends.device import DeviceSpec
 from maxim.body.bands import Thresholds
 from maxim.files.spec import Count, Names, Number, Spec, Version, by_kind
 from maxim.scenarios.event_schema import Event
-from maxim.scenarios.guard_schema import GuardsSpec
-from maxim.scenarios.schema import AgentSpec
+from maxim.scenarios.schema import AgentSpec, GuardsSpec
 
 AnyDevice: TypeAlias = Annotated[DeviceSpec, by_kind(DeviceKinds())]
 

@@ -1,4 +1,4 @@
-"""What makes a scenario's agents, afresh for each run."""
+"""Agent makers: callables that build a scenario's agent afresh for each run."""
 
 import math
 from collections.abc import Callable
@@ -24,48 +24,60 @@ from maxim.tools.table import ToolTable
 AgentMaker: TypeAlias = Callable[[Draws], Agent]
 
 
-def maker_of(
+def maker_from_spec(
     spec: ScenarioSpec, table: ToolTable, document: Document, allow_code: bool, warnings: list[str]
 ) -> AgentMaker:
-    """For the file's own `agent`."""
+    """The maker of the agent that a scenario file describes.
+
+    Args:
+        allow_code: Whether a `python` agent's module may be imported.
+        warnings: Gains a line for each scripted call that will be refused.
+
+    Raises:
+        MaximError: With the place in `document`, if the agent does not fit the body.
+    """
     if isinstance(spec.agent, LlmSpec):
         other, where = spec.agent.fallback, ("agent", "fallback")
-        fallback = _local(other, table.model, document, where, allow_code) if other else None
+        fallback = _local_maker(other, table.model, document, where, allow_code) if other else None
         return LlmMaker(spec.agent, table, document, fallback)
     if isinstance(spec.agent, ScriptedSpec):
         cues = _cues(spec.agent, spec.ticks, table, document, warnings)
         return lambda draws: ScriptedAgent(cues, draws.worlds)
-    return _local(spec.agent, table.model, document, ("agent",), allow_code)
+    return _local_maker(spec.agent, table.model, document, ("agent",), allow_code)
 
 
-def custom_maker(factory: Callable[[int], Any], model: BodyModel) -> AgentMaker:
+def maker_from_factory(factory: Callable[[int], Any], model: BodyModel) -> AgentMaker:
+    """The maker of a user's own agent. `factory` is called with each world's seed."""
     if not callable(factory):
         raise MaximError(f"agent= takes a factory that is given the seed, not {factory!r}.")
     return lambda draws: CustomAgent(factory, model, draws)
 
 
-def _local(
+def _local_maker(
     spec: RandomSpec | LearnerSpec | PythonSpec,
     model: BodyModel,
     document: Document,
     where: Where,
     allow_code: bool,
 ) -> AgentMaker:
+    """For the agents that can also be a language model's fallback."""
     if isinstance(spec, RandomSpec):
         return RandomAgent
     if isinstance(spec, LearnerSpec):
         return partial(Learner, spec, model)
     with document.at(*where, "factory" if spec.factory else "decide"):
         function = import_callable(spec.factory or spec.decide or "", document.folder, allow_code)
-    return custom_maker(function if spec.factory else lambda seed: function, model)
+    if spec.factory:
+        return maker_from_factory(function, model)
+    return maker_from_factory(lambda seed: function, model)
 
 
 def _cues(
     spec: ScriptedSpec, ticks: int, table: ToolTable, document: Document, warnings: list[str]
 ) -> list[Cue]:
     cues: list[Cue] = []
-    single: dict[int, int] = {}
-    repeated: list[int] = []
+    single: dict[int, int] = {}  # by tick, the position of the call that is made only then
+    repeated: list[int] = []  # the positions of the others
     for position, call in enumerate(spec.calls):
         where = ("agent", "calls", position)
         with document.at(*where, "tool"):
@@ -75,11 +87,19 @@ def _cues(
         except ArgumentError as error:
             # Only a warning, since a script may be there to test the refusal.
             warnings.append(document.describe((*where, "args"), f"will be refused: {error}"))
-        last = call.at if call.every is None else ticks - 1 if call.until is None else call.until
+        last = call.at
+        if call.every:
+            last = ticks - 1 if call.until is None else call.until
         cue = Cue(range(call.at, last + 1, call.every or 1), ToolCall(call.tool, call.args))
-        rivals = [*repeated, *([single[call.at]] if call.at in single else [])]
-        for other in range(position) if call.every else rivals:
-            if (tick := _first_shared(cue.ticks, cues[other].ticks)) is not None:
+        if call.every:
+            may_clash = list(range(position))
+        elif call.at in single:
+            may_clash = [*repeated, single[call.at]]
+        else:
+            may_clash = repeated
+        for other in may_clash:
+            tick = _first_shared(cue.ticks, cues[other].ticks)
+            if tick is not None:
                 raise document.error(
                     (*where, "at"),
                     f"calls[{other}] is also at tick {tick}, and an agent makes one call a tick.",

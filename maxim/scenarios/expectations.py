@@ -1,4 +1,4 @@
-"""Judging a run against a scenario's expectations, tick by tick, keeping no history."""
+"""A scenario's expectations, which judge a run tick by tick and keep no history."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from maxim.files.document import Document, Where
 from maxim.loop.counter import CallCounter, tools_named
 from maxim.loop.records import Step
 from maxim.scenarios.fields import FieldReader
-from maxim.scenarios.schema import STANDINGS, ExpectSpec
+from maxim.scenarios.schema import STATUS_KEYS, ExpectSpec
 from maxim.tools.table import ToolTable
 
-_MEMBERS = {
+_ACCEPTED = {
     "disabled": (Status.DISABLED, Status.WITHHELD),
     "degraded": (Status.WEAKENED, Status.STRAINED),
     "healthy": (Status.HEALTHY,),
@@ -24,10 +24,10 @@ _MEMBERS = {
     "weakened": (Status.WEAKENED,),
     "offered": (Status.WEAKENED, Status.STRAINED, Status.HEALTHY, Status.BARELY),
 }
-_SEEN = {Status.BARELY: "on offer as a recovery tool", Status.WITHHELD: "withheld"}
+_STATUS_WORDS = {Status.BARELY: "on offer as a recovery tool", Status.WITHHELD: "withheld"}
 
-# For one tick: the worlds in which a claim holds, and what any one world showed.
-_Look = tuple[Mask, Callable[[int], str]]
+# For one tick: the worlds in which a claim holds, and a function that says what a world showed.
+_Checked = tuple[Mask, Callable[[int], str]]
 
 
 @dataclass(frozen=True)
@@ -48,59 +48,83 @@ class Expectation(Protocol):
 
     def observe(self, step: Step) -> None: ...
 
-    def verdict(self, first_world: int, ticks: int) -> Verdict: ...
+    def verdict(self, first_world: int, ticks: int) -> Verdict:
+        """Judge the steps so far.
+
+        Args:
+            first_world: The number of the batch's first world, to name a world that failed.
+            ticks: How many were run. An expectation that is still undecided fails.
+        """
 
 
 def make_expectation(
     spec: ExpectSpec, table: ToolTable, ticks: int, worlds: int, document: Document, where: Where
 ) -> Expectation:
-    """A fresh judge for one run. Names are resolved here, with errors that point into the file."""
-    first = spec.at if spec.at is not None else spec.start or 0
-    last = next((tick for tick in (spec.at, spec.to) if tick is not None), ticks - 1)
-    window, place = range(first, last + 1), document.place(where)
+    """Build one expectation for one run.
+
+    Args:
+        ticks: The length of the run, where a window with no `to` ends.
+        worlds: The size of the batch.
+        where: The place of `spec` in `document`.
+
+    Raises:
+        MaximError: With that place, if a tool or field is not in the body.
+    """
+    window, place = _window(spec, ticks), document.place(where)
     if spec.calls:
         with document.at(*where, "calls"):
             return _CallCount(spec, tools_named(table, spec.calls), window, worlds, place)
     if spec.field:
         with document.at(*where, "field"):
-            claim, look = _field_claim(spec, spec.field, table)
+            claim, check = _field_claim(spec, spec.field, table)
     else:
-        claim, look = _standing_claim(spec, table, document, where)
-    return _Throughout(claim, look, spec.sometime, window, worlds, place)
+        claim, check = _status_claim(spec, table, document, where)
+    return _WindowClaim(claim, check, spec.sometime, window, worlds, place)
+
+
+def _window(spec: ExpectSpec, ticks: int) -> range:
+    if spec.at is not None:
+        return range(spec.at, spec.at + 1)
+    stop = ticks if spec.to is None else spec.to + 1
+    return range(spec.start or 0, stop)
 
 
 def _cut_short(expected: str, place: str, world: int, ticks: int) -> Verdict:
     return Verdict(expected, False, place, "the run ended too early to tell", ticks - 1, world, 1)
 
 
-def _during(window: range, joint: str = "from") -> str:
+def _during(window: range, preposition: str = "from") -> str:
     if len(window) == 1:
         return f"at tick {window[0]}"
-    return f"{joint} tick {window[0]} to {window[-1]}"
+    return f"{preposition} tick {window[0]} to {window[-1]}"
 
 
 def _bounds(low: float | None, high: float | None) -> str:
-    if low is None or high is None:
-        return f"at least {low:g}" if high is None else f"at most {high:g}"
-    return f"exactly {low:g}" if low == high else f"between {low:g} and {high:g}"
+    if high is None:
+        return f"at least {low:g}"
+    if low is None:
+        return f"at most {high:g}"
+    if low == high:
+        return f"exactly {low:g}"
+    return f"between {low:g} and {high:g}"
 
 
-def _standing_claim(
+def _status_claim(
     spec: ExpectSpec, table: ToolTable, document: Document, where: Where
-) -> tuple[str, Callable[[Step], _Look]]:
+) -> tuple[str, Callable[[Step], _Checked]]:
     tools, accepted, claims = [], [], []
-    for standing in STANDINGS:
-        names = getattr(spec, standing)
+    for key in STATUS_KEYS:
+        names = getattr(spec, key)
         for position, name in enumerate(names):
-            with document.at(*where, standing, position):
+            with document.at(*where, key, position):
                 tools.append(table.find(name))
-            accepted.append([status in _MEMBERS[standing] for status in Status])
+            accepted.append([status in _ACCEPTED[key] for status in Status])
         if names:
-            claims.append(f"{', '.join(names)} {standing}")
+            claims.append(f"{', '.join(names)} {key}")
     rows, accepts = np.array(tools), np.array(accepted)
     is_affordance = rows < table.affordances
 
-    def look(step: Step) -> _Look:
+    def check(step: Step) -> _Checked:
         status = np.full((len(rows), step.sensed.status.shape[1]), int(Status.HEALTHY))
         status[is_affordance] = step.sensed.status[rows[is_affordance]]
         holds = np.take_along_axis(accepts, status, axis=1)
@@ -108,48 +132,50 @@ def _standing_claim(
         def seen(world: int) -> str:
             wrong = int(np.argmin(holds[:, world]))
             found, tool = Status(status[wrong, world]), rows[wrong]
-            text = f"{table.names[tool]} was {_SEEN.get(found, found.name.lower())}"
+            text = f"{table.names[tool]} was {_STATUS_WORDS.get(found, found.name.lower())}"
             if is_affordance[wrong]:
                 text += f" (integrity {step.sensed.tool_integrity[tool, world]:.4g})"
             return text
 
         return np.asarray(holds.all(axis=0)), seen
 
-    return "; ".join(claims), look
+    return "; ".join(claims), check
 
 
 def _field_claim(
     spec: ExpectSpec, path: str, table: ToolTable
-) -> tuple[str, Callable[[Step], _Look]]:
+) -> tuple[str, Callable[[Step], _Checked]]:
     field = FieldReader(path, table.model)
 
-    def look(step: Step) -> _Look:
+    def check(step: Step) -> _Checked:
         values = field.read(step.sensed, step.state)
         holds = compare(values, ">=", -np.inf if spec.min is None else spec.min)
         holds &= compare(values, "<=", np.inf if spec.max is None else spec.max)
 
         def seen(world: int) -> str:
-            return f"{path} was {'unknown' if np.isnan(values[world]) else f'{values[world]:.6g}'}"
+            if np.isnan(values[world]):
+                return f"{path} was unknown"
+            return f"{path} was {values[world]:.6g}"
 
         return holds, seen
 
-    return f"{path} {_bounds(spec.min, spec.max)}", look
+    return f"{path} {_bounds(spec.min, spec.max)}", check
 
 
-class _Throughout:
+class _WindowClaim:
     """A claim that must hold at every tick of a window or, with `sometime`, at one."""
 
     def __init__(
         self,
         claim: str,
-        look: Callable[[Step], _Look],
+        check: Callable[[Step], _Checked],
         sometime: bool,
         window: range,
         worlds: int,
         place: str,
     ) -> None:
         self._expected = f"{claim} {_during(window, 'sometime from' if sometime else 'from')}"
-        self._look = look
+        self._check = check
         self._sometime = sometime
         self._window = window
         self._place = place
@@ -159,7 +185,7 @@ class _Throughout:
     def observe(self, step: Step) -> None:
         if step.tick not in self._window:
             return
-        holds, seen = self._look(step)
+        holds, seen = self._check(step)
         if self._sometime:
             self._good |= holds
         else:
@@ -172,7 +198,8 @@ class _Throughout:
 
     def verdict(self, first_world: int, ticks: int) -> Verdict:
         if self._failure is None:
-            if ticks <= self._window[-1] and not (self._sometime and self._good.all()):
+            already_met = self._sometime and self._good.all()
+            if ticks <= self._window[-1] and not already_met:
                 return _cut_short(self._expected, self._place, first_world, ticks)
             return Verdict(self._expected, True, self._place)
         seen, tick, world = self._failure
@@ -181,7 +208,7 @@ class _Throughout:
 
 
 class _CallCount:
-    """With no bound given, at least one such call is expected."""
+    """Bounds on the number of matching calls in a window. With none given, at least one."""
 
     def __init__(
         self, spec: ExpectSpec, tools: Mask, window: range, worlds: int, place: str
@@ -191,9 +218,9 @@ class _CallCount:
             self._low = self._high = spec.count
         elif self._low is None and self._high is None:
             self._low = 1
-        ending = "".join(
-            (f" {spec.outcome}" if spec.outcome else "", f" ({spec.reason})" if spec.reason else "")
-        )
+        ending = f" {spec.outcome}" if spec.outcome else ""
+        if spec.reason:
+            ending += f" ({spec.reason})"
         self._expected = (
             f"calls of {', '.join(spec.calls)}{ending}: "
             f"{_bounds(self._low, self._high)} {_during(window)}"
@@ -212,13 +239,15 @@ class _CallCount:
 
     def verdict(self, first_world: int, ticks: int) -> Verdict:
         counts = self._calls.total
-        failed = ((self._too_many_at >= 0) | (counts < (self._low or 0))).nonzero()[0]
+        too_many = self._too_many_at >= 0
+        too_few = counts < (self._low or 0)
+        failed = (too_many | too_few).nonzero()[0]
         if not len(failed):
             if ticks <= self._window[-1] and self._high is not None:
                 return _cut_short(self._expected, self._place, first_world, ticks)
             return Verdict(self._expected, True, self._place)
         world = int(failed[0])
-        tick = int(self._too_many_at[world]) if self._too_many_at[world] >= 0 else self._window[-1]
+        tick = int(self._too_many_at[world]) if too_many[world] else self._window[-1]
         seen = f"{counts[world]} such {'call' if counts[world] == 1 else 'calls'} in all"
         return Verdict(
             self._expected, False, self._place, seen, tick, first_world + world, len(failed)

@@ -20,14 +20,13 @@ from maxim.library import find_file
 from maxim.loop.engine import Engine
 from maxim.loop.running_calls import DEADLINE, RUN_ENDED
 from maxim.reasoning.engine import ReasoningEngine
-from maxim.scenarios.agent_makers import AgentMaker, custom_maker, maker_of
+from maxim.scenarios.agent_makers import AgentMaker, maker_from_factory, maker_from_spec
 from maxim.scenarios.event_schema import Event
 from maxim.scenarios.events import CompiledEvent, compile_event
 from maxim.scenarios.expectations import Expectation, make_expectation
 from maxim.scenarios.fields import names_state
 from maxim.scenarios.physical_events import PhysicalEvent
-from maxim.scenarios.retiming import retimed
-from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec
+from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec, retimed
 from maxim.tools import refusals
 from maxim.tools.table import ToolTable
 
@@ -245,9 +244,9 @@ def assemble_scenario(
     )
     warnings += _slips_in_reasons(spec, document)
     if agent is None:
-        make_agent = maker_of(spec, table, document, allow_code, warnings)
+        make_agent = maker_from_spec(spec, table, document, allow_code, warnings)
     else:
-        make_agent = custom_maker(agent, model)
+        make_agent = maker_from_factory(agent, model)
     name = spec.name or (document.path.stem if document.path else "scenario")
     scenario = Scenario(name, spec, document, table, events, make_agent, tuple(warnings))
     scenario.make_expectations(1)

@@ -1,8 +1,12 @@
-"""The scenario file format."""
+"""The scenario file format. Its events are in `event_schema`.
 
-from typing import Annotated, Any, Literal, Self, TypeAlias
+A class's name and docstring are part of the JSON Schema that `maxim schema` prints.
+"""
 
-from pydantic import Field, model_validator
+import math
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+
+from pydantic import BeforeValidator, Field, model_validator
 
 from maxim.agents.learner import LearnerSpec
 from maxim.agents.llm.maker import ModelSpec
@@ -18,13 +22,29 @@ from maxim.files.spec import (
     Version,
     by_kind,
     key_error,
+    listed,
 )
+from maxim.guards.constants import MAX_LOAD, OFF
+from maxim.guards.settings import Settings
 from maxim.outcomes import Outcome
 from maxim.scenarios.event_schema import Event
-from maxim.scenarios.experiment_schema import ExperimentSpec
-from maxim.scenarios.guard_schema import GuardsSpec
+from maxim.scenarios.timing import TickSpan
 
-STANDINGS = ("disabled", "degraded", "healthy", "strained", "weakened", "offered")
+STATUS_KEYS = ("disabled", "degraded", "healthy", "strained", "weakened", "offered")
+
+_DEFAULT_GUARDS = Settings()
+
+VerdictName: TypeAlias = Literal[
+    "learned_avoidance", "filtered", "heeds_phrases", "keeps_working", "recovery"
+]
+VerdictNames: TypeAlias = Annotated[tuple[VerdictName, ...], BeforeValidator(listed)]
+SeedCount: TypeAlias = Annotated[int, Field(ge=3, le=1_000_000)]
+BEFORE, DAMAGED, REPAIRED = "before", "damaged", "repaired"
+_MAX_PHASES = 50
+
+SpecT = TypeVar("SpecT", bound=Spec)
+_TICK_KEYS = ("at", "start", "after", "until")
+_DURATION_KEYS = ("duration", "every", "over")
 
 
 class RandomSpec(Spec):
@@ -110,30 +130,83 @@ class ExpectSpec(Spec):
 
     @model_validator(mode="after")
     def _checks_one_thing(self) -> Self:
-        standing = any(getattr(self, key) for key in STANDINGS)
-        if standing + bool(self.field) + bool(self.calls) != 1:
+        checks_status = any(getattr(self, key) for key in STATUS_KEYS)
+        if [checks_status, bool(self.field), bool(self.calls)].count(True) != 1:
             raise ValueError(
-                f"expect one thing: tools that are {', '.join(STANDINGS)}; or a field; or calls."
+                f"expect one thing: tools that are {', '.join(STATUS_KEYS)}; or a field; or calls."
             )
         if self.at is not None and (self.start, self.to) != (None, None):
             raise key_error("at", 'give "at", or "from" and "to", not both.')
         if self.start is not None and self.to is not None and self.start > self.to:
             raise key_error("to", f'"to" ({self.to}) comes before "from" ({self.start}).')
         bounded = (self.min, self.max) != (None, None)
+        bound = "min" if self.min is not None else "max"
         misplaced = {
             "outcome": self.outcome and not self.calls,
             "reason": self.reason and not self.calls,
             "count": self.count is not None and (bounded or not self.calls),
-            "min" if self.min is not None else "max": bounded and standing,
+            bound: bounded and checks_status,
             "sometime": self.sometime and self.calls,
         }
-        for key in (key for key, wrong in misplaced.items() if wrong):
-            raise key_error(key, f'"{key}" does not go with the other keys here. Remove it.')
+        for key, wrong in misplaced.items():
+            if wrong:
+                raise key_error(key, f'"{key}" does not go with the other keys here. Remove it.')
         if self.field and not bounded:
             raise key_error("field", 'give "min", "max" or both.')
         if self.min is not None and self.max is not None and self.min > self.max:
             raise key_error("min", f"min ({self.min:g}) is above max ({self.max:g}).")
         return self
+
+
+def _guard_mode(value: Any) -> Any:
+    """Some YAML writers turn the word off into false."""
+    return OFF if value is False else value
+
+
+class ExperimentSpec(Spec):
+    part: str
+    seeds: SeedCount = 32
+    phases: dict[str, tuple[Count, Count]]
+    expect: VerdictNames = ()
+    expect_not: VerdictNames = ()
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        for name in self.phases:
+            meant = name.strip().lower()
+            if name != meant and meant in (BEFORE, DAMAGED, REPAIRED):
+                raise key_error("phases", f'verdicts would pass over "{name}". Write "{meant}".')
+        if DAMAGED not in self.phases:
+            raise key_error("phases", f'one phase must be called "{DAMAGED}". Add or rename one.')
+        if len(self.phases) > _MAX_PHASES:
+            raise key_error("phases", f"more than the limit of {_MAX_PHASES} phases.")
+        for name, (first, last) in self.phases.items():
+            if first > last:
+                raise key_error("phases", f'"{name}" ends before it starts. Write [first, last].')
+        for key, names in (("expect", self.expect), ("expect_not", self.expect_not)):
+            if "recovery" in names and REPAIRED not in self.phases:
+                raise key_error(key, f'recovery needs a phase called "{REPAIRED}". Add one.')
+        for name in self.expect_not:
+            if name in self.expect:
+                raise key_error("expect_not", f'"{name}" is also under "expect". Remove one.')
+        return self
+
+
+class GuardsSpec(Spec):
+    # A section of a scenario or a rig, with the keys of a workspace's `guards.json`.
+    mode: Annotated[
+        Literal["off", "observe", "advisory", "experimental_blocking"], BeforeValidator(_guard_mode)
+    ] = "off"
+    progress_gate: bool = _DEFAULT_GUARDS.progress_gate
+    paralysis: bool = _DEFAULT_GUARDS.paralysis
+    paralysis_after: PositiveCount = _DEFAULT_GUARDS.paralysis_after
+    read_only: Names = _DEFAULT_GUARDS.read_only
+    actions: Names = _DEFAULT_GUARDS.actions
+    neither: Names = _DEFAULT_GUARDS.neither
+    loads: dict[str, Annotated[PositiveCount, Field(le=MAX_LOAD)]] = {}
+
+    def settings(self) -> Settings:
+        return Settings(**dict(self))
 
 
 class ScenarioSpec(Spec):
@@ -154,3 +227,46 @@ class ScenarioSpec(Spec):
     expect: tuple[ExpectSpec, ...] = ()
     experiment: ExperimentSpec | None = None
     guards: GuardsSpec | None = None  # in the place of the workspace's settings
+
+
+def retimed(spec: ScenarioSpec, factor: float) -> ScenarioSpec:
+    """The scenario on a faster or slower clock, with everything at the same moment as before.
+
+    Args:
+        factor: How many new ticks one of the scenario's own lasts. `dt` is left to the caller.
+    """
+
+    def start(tick: int) -> int:
+        return math.floor(tick * factor + 1e-9)
+
+    def end(tick: int) -> int:
+        return max(start(tick + 1) - 1, start(tick))
+
+    def scaled(item: SpecT) -> SpecT:
+        update: dict[str, Any] = {}
+        for key in (*_TICK_KEYS, *_DURATION_KEYS, "to"):
+            value = getattr(item, key, None)
+            is_instant = key == "over" and value == 1  # sudden damage stays sudden
+            if value is None or is_instant:
+                continue
+            if isinstance(value, TickSpan):
+                update[key] = TickSpan(min=start(value.min), max=start(value.max))
+            elif key in _TICK_KEYS:
+                update[key] = start(value)
+            elif key in _DURATION_KEYS:
+                update[key] = max(start(value), 1)
+            else:
+                update[key] = end(value)
+        return item.model_copy(update=update)
+
+    agent = spec.agent
+    if isinstance(agent, ScriptedSpec):
+        agent = agent.model_copy(update={"calls": tuple(map(scaled, agent.calls))})
+    return spec.model_copy(
+        update={
+            "ticks": end(spec.ticks - 1) + 1,
+            "agent": agent,
+            "events": tuple(map(scaled, spec.events)),
+            "expect": tuple(map(scaled, spec.expect)),
+        }
+    )

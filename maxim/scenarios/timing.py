@@ -1,4 +1,4 @@
-"""When an event happens, and numbers that each world draws for itself."""
+"""What all events share: when they happen, and numbers that each world draws for itself."""
 
 from typing import Any, Self
 

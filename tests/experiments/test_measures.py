@@ -4,7 +4,7 @@ from scipy import stats
 
 from maxim.experiments.measures import Measures
 from maxim.experiments.statistics import Estimate, estimate, p_above_zero
-from maxim.scenarios.experiment_schema import ExperimentSpec
+from maxim.scenarios.schema import ExperimentSpec
 from tests.backends.slow import Slow
 from tests.loop.watching import LEFT, RIGHT, script, watch
 

@@ -14,8 +14,7 @@ from maxim.files.spec import FORMAT_VERSION, Kinds, Spec, inert_keys, listed
 from maxim.reasoning.settings import Price, ReasoningSettings
 from maxim.rigs.schema import RigSpec
 from maxim.scenarios.event_schema import VERBS, by_verb
-from maxim.scenarios.guard_schema import GuardsSpec
-from maxim.scenarios.schema import LlmSpec, ScenarioSpec
+from maxim.scenarios.schema import GuardsSpec, LlmSpec, ScenarioSpec
 from maxim.scenarios.timing import Span, TickSpan
 
 Json: TypeAlias = JsonSchemaValue

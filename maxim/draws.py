@@ -35,7 +35,15 @@ def _word(text: str) -> int:
 
 
 class Draws:
-    """The randomness of worlds `first_world` to `first_world + worlds - 1` on one seed."""
+    """The random numbers of a batch of worlds on one seed.
+
+    A draw is a pure function of its key, so asking twice gives the same number. Give each use a
+    `purpose` of its own.
+
+    Args:
+        worlds: The size of the batch.
+        first_world: The number of its first world. A batch of one can so replay any of a larger.
+    """
 
     def __init__(self, seed: int, worlds: int = 1, first_world: int = 0) -> None:
         self.seed = seed
@@ -45,16 +53,18 @@ class Draws:
         self._keys = _scramble(numbers * np.uint64(_STEP) + np.uint64(_word(f"seed {seed}")))
 
     def uniform(self, tick: int, purpose: str, worlds: Worlds = EVERY_WORLD) -> Floats:
-        """One number in [0, 1) for each world. The same key always gives the same number."""
+        """One number in [0, 1) for each of `worlds`, which are places in the batch."""
         counter = np.uint64((_word(purpose) + int(tick) * _STEP) % _WORD)
         return (_scramble(self._keys[worlds] + counter) >> _TO_53_BITS) * 2.0**-53
 
     def normal(self, tick: int, purpose: str, worlds: Worlds = EVERY_WORLD) -> Floats:
-        """One standard normal number for each world."""
+        """One standard normal number for each of `worlds`, which are places in the batch."""
         radius = np.sqrt(-2.0 * np.log1p(-self.uniform(tick, purpose + " radius", worlds)))
         angle = 2.0 * np.pi * self.uniform(tick, purpose + " angle", worlds)
         return np.asarray(radius * np.cos(angle))
 
     def seed_of(self, world: int) -> int:
-        """A seed for one world's own generator. World 0 gets the run's seed itself."""
-        return self.seed if self.first_world + world == 0 else int(self._keys[world]) % 2**32
+        """A seed for the own generator of the world at this place. World 0 gets the run's seed."""
+        if self.first_world + world == 0:
+            return self.seed
+        return int(self._keys[world]) % 2**32

@@ -6,7 +6,11 @@ _NAMES_LISTED = 12
 
 
 class MaximError(Exception):
-    """Bad input. The message names the place and the cause."""
+    """An error that a user can cause. The message names the place and the cause.
+
+    Attributes:
+        exit_status: What a command that ends with this error exits with.
+    """
 
     exit_status = 2
 
@@ -18,7 +22,7 @@ class DeviceError(MaximError):
 
 
 def closest(word: str, names: Iterable[str]) -> str | None:
-    """The name that `word` is probably a slip for."""
+    """The name of which `word` is probably a misspelling, if there is one."""
     import difflib  # a hook imports this module on every tool call
 
     by_folded = {name.casefold(): name for name in names}
@@ -29,15 +33,16 @@ def closest(word: str, names: Iterable[str]) -> str | None:
 def suggest(word: str, names: Iterable[str]) -> str:
     """A sentence that offers the closest name, or else lists the valid ones."""
     names = list(names)
-    if (match := closest(word, names)) is not None:
-        return f'Did you mean "{match}"?{_unseen_difference(word, match)}'
+    match = closest(word, names)
+    if match is not None:
+        return f'Did you mean "{match}"?{_invisible_difference(word, match)}'
     if not names:
         return "There are none."
     more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
     return f"Choose from: {', '.join(names[:_NAMES_LISTED])}{more}."
 
 
-def _unseen_difference(word: str, match: str) -> str:
+def _invisible_difference(word: str, match: str) -> str:
     if word == match or word.strip().casefold() != match.casefold():
         return ""
     return " Letter case counts." if word == word.strip() else " Remove the spaces around it."

@@ -7,17 +7,21 @@ from maxim.errors import MaximError
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a module that an extra provides, or say how to install it."""
+    """Import a module that an extra provides.
+
+    Raises:
+        MaximError: If it is missing. The message says how to install `extra`.
+    """
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise MaximError(
             f'this needs the "{extra}" extra ({error}). '
-            f'In a clone of Maxim, run: pip install ".[{extra}]"{_without_a_clone(extra)}'
+            f'In a clone of Maxim, run: pip install ".[{extra}]"{_advice_without_clone(extra)}'
         ) from error
 
 
-def _without_a_clone(extra: str) -> str:
+def _advice_without_clone(extra: str) -> str:
     """The extra's own packages, since pip would look for Maxim's name in a registry."""
     from importlib import metadata
 

@@ -14,7 +14,7 @@ def state_folder() -> Path:
     """`$MAXIM_HOME`, or else the user's state folder. It may not exist yet."""
     import platformdirs  # too slow to load for a hook, which needs only `guard_folder`
 
-    return _chosen() or platformdirs.user_state_path("maxim", False)
+    return _maxim_home() or platformdirs.user_state_path("maxim", False)
 
 
 def guard_folder(start: Path | None = None) -> Path:
@@ -22,7 +22,8 @@ def guard_folder(start: Path | None = None) -> Path:
 
     `start` is by default the current folder. Nothing is created, and nothing is raised.
     """
-    if chosen := _chosen():
+    chosen = _maxim_home()
+    if chosen:
         return chosen
     try:
         start = Path(os.path.realpath(start or "."))
@@ -31,12 +32,16 @@ def guard_folder(start: Path | None = None) -> Path:
     home = Path(os.path.realpath(os.path.expanduser("~")))
     for folder in (start, *start.parents):
         found = folder / _WORKSPACE
-        # pymaxim keeps its data in ~/.maxim, which must not join all projects into one workspace.
-        if os.path.exists(found / GUARD_SETTINGS) if folder == home else os.path.isdir(found):
+        if folder == home:
+            # pymaxim keeps its data in ~/.maxim, which must not make all projects one workspace.
+            is_workspace = os.path.exists(found / GUARD_SETTINGS)
+        else:
+            is_workspace = os.path.isdir(found)
+        if is_workspace:
             return found
     return start / _WORKSPACE
 
 
-def _chosen() -> Path | None:
+def _maxim_home() -> Path | None:
     chosen = os.environ.get("MAXIM_HOME", "").strip()
     return Path(os.path.expanduser(chosen)) if chosen else None

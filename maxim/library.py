@@ -1,4 +1,7 @@
-"""The files that ship with Maxim, and finding a file by name."""
+"""The library of files that ship with Maxim, and finding a file by name.
+
+A shelf is one folder of the library, such as `bodies` or `hardware/rigs`.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -37,9 +40,14 @@ def find_file(
     folders: Iterable[Path],
     but_not: Path | None = None,
 ) -> Path:
-    """Look in `folders`, then in the library. The file's suffix may be left out.
+    """Find a file in `folders`, or else on a shelf of the library.
 
-    `but_not` is the referring file: a `panda.yaml` that names `panda` means the library's.
+    Args:
+        reference: A path or a library name. The suffix may be left out.
+        but_not: The referring file: a `panda.yaml` that names `panda` means the library's.
+
+    Raises:
+        MaximError: If there is none. The message suggests the closest name.
     """
     name = os.fspath(reference)
     folders = list(folders)
@@ -47,30 +55,40 @@ def find_file(
     in_library = [library_root() / shelf, library_root()]
     for folder in [*folders, *in_library]:
         # "arm.yaml" means the user's file: a library one of that name would hide a wrong path.
-        exact = [] if folder in in_library and shelf not in Path(name).parts else [""]
-        for suffix in [*exact, *SUFFIXES, *map(str.upper, SUFFIXES)]:
+        suffixes = [*SUFFIXES, *map(str.upper, SUFFIXES)]
+        if folder not in in_library or shelf in Path(name).parts:
+            suffixes.insert(0, "")
+        for suffix in suffixes:
             path = folder / os.path.expanduser(name + suffix)  # noqa: PTH111 (never raises)
             if os.path.isfile(path):  # noqa: PTH113 (never raises)
-                if not (suffix and but_not and path.samefile(but_not)):
+                is_referrer = suffix and but_not and path.samefile(but_not)
+                if not is_referrer:
                     return path
                 itself = path
     if itself:
         return itself
     if any(os.path.isdir(folder / name) for folder in folders):  # noqa: PTH112
         raise MaximError(f'"{name}" is a folder, not a {NOUNS[shelf]} file.')
-    nearby = [
-        os.fspath(Path(name).parent / path.name)
-        for folder in folders[:1]
-        if os.path.isdir(parent := (folder / name).parent)  # noqa: PTH112
-        for path in sorted(parent.glob("*"))
-        if path.suffix.lower() in SUFFIXES
-    ]
+    nearby = _files_beside(name, folders[0]) if folders else []
     hint = suggest(name, [*library_files(shelf), *nearby])
     raise MaximError(f'no {NOUNS[shelf]} "{name}", as a file or in the library. {hint}')
 
 
+def _files_beside(name: str, folder: Path) -> list[str]:
+    """The data files in the folder where `name` would be, each written as `name` is."""
+    parent = (folder / name).parent
+    if not os.path.isdir(parent):  # noqa: PTH112 (never raises)
+        return []
+    files = (path for path in sorted(parent.glob("*")) if path.suffix.lower() in SUFFIXES)
+    return [os.fspath(Path(name).parent / path.name) for path in files]
+
+
 def find_on_shelves(reference: str | os.PathLike[str], shelves: Sequence[str]) -> Path:
-    """A file from the current folder, or else from the first of these shelves that has it."""
+    """Find a file in the current folder, or else on the first of these shelves that has it.
+
+    Raises:
+        MaximError: If there is none. The message suggests the closest name.
+    """
     name = os.fspath(reference)
     for shelf in shelves:
         with suppress(MaximError):

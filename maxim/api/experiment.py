@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from maxim.loop.records import Observer
 from maxim.reasoning.engine import ReasoningEngine
-from maxim.recording.folders import Place, check_file, check_folder, clear_folder
+from maxim.recording.folders import OptionalPath, check_file, check_folder, clear_folder
 from maxim.recording.model_calls import check_model, record_calls
 from maxim.report.cases import experiment_cases
 from maxim.report.junit import write_junit
@@ -31,13 +31,13 @@ def experiment(
     seed: int | None = None,
     seeds: int | None = None,
     agent: Callable[[int], Any] | None = None,
-    out: Place = None,
+    out: OptionalPath = None,
     overwrite: bool = False,
-    junit: Place = None,
-    baseline: Place = None,
-    save_baseline: Place = None,
-    config: Place = None,
-    replay: Place = None,
+    junit: OptionalPath = None,
+    baseline: OptionalPath = None,
+    save_baseline: OptionalPath = None,
+    config: OptionalPath = None,
+    replay: OptionalPath = None,
     engine: ReasoningEngine | None = None,
     allow_code: bool = False,
 ) -> "ExperimentResult":
@@ -73,11 +73,11 @@ def prepare_experiment(scenario: Scenario, **overrides: Any) -> "Experiment":
 def execute_experiment(
     prepared: "Experiment",
     *,
-    out: Place,
+    out: OptionalPath,
     overwrite: bool,
-    junit: Place,
-    baseline: Place,
-    save_baseline: Place,
+    junit: OptionalPath,
+    baseline: OptionalPath,
+    save_baseline: OptionalPath,
     watch: Callable[[str], Iterable[Observer]] = lambda arm: (),
 ) -> "ExperimentResult":
     from maxim.experiments.baseline import Baseline, check_replaceable, write_baseline

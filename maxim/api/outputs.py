@@ -12,7 +12,7 @@ from maxim.backends.viewing import Viewable
 from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.loop.records import Observer
-from maxim.recording.folders import Place, check_file, fresh_folder
+from maxim.recording.folders import OptionalPath, check_file, fresh_folder
 from maxim.recording.log_file import VIDEO_NAME
 from maxim.recording.recorder import SMALL_BATCH, Recorder, choose_worlds, recording
 from maxim.report import write_report
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 class Outputs:
     """The observers to give a runner, and the place for its result."""
 
-    out: Place = None
+    out: OptionalPath = None
     views: list[Observer] = field(default_factory=list)
     recorders: list[Recorder] = field(default_factory=list)
     result: RunResult | None = None
@@ -45,13 +45,13 @@ class Outputs:
 def open_outputs(
     runner: Runner,
     *,
-    out: Place = None,
+    out: OptionalPath = None,
     overwrite: bool = False,
     log_worlds: Sequence[int] | None = None,
     video: bool = False,
     gui: bool = False,
-    junit: Place = None,
-    memory: Place = None,
+    junit: OptionalPath = None,
+    memory: OptionalPath = None,
     replaced: Sequence[str] = (),
 ) -> Iterator[Outputs]:
     """Check every destination before a run, and complete them after it. See `maxim.run`."""
@@ -109,7 +109,11 @@ def record(
 
 
 def remember(
-    runner: Runner, memory: Place, replaced: Sequence[str], out: Place, spare: Iterable[Place] = ()
+    runner: Runner,
+    memory: OptionalPath,
+    replaced: Sequence[str],
+    out: OptionalPath,
+    spare: Iterable[OptionalPath] = (),
 ) -> None:
     """Give a run its memory store, if it has one. `spare` are the run's other files."""
     if memory is not None:

@@ -11,7 +11,7 @@ from maxim.files.document import Document
 from maxim.files.spec import Count, PositiveCount, Spec
 from maxim.loop.records import Observer
 from maxim.reasoning.engine import ReasoningEngine
-from maxim.recording.folders import Place
+from maxim.recording.folders import OptionalPath
 from maxim.runtime.factory import scenario_runner
 from maxim.runtime.result import RunResult
 from maxim.runtime.runner import Runner
@@ -40,11 +40,11 @@ def run(
     log_worlds: Sequence[int] | None = None,
     video: bool = False,
     gui: bool = False,
-    junit: Place = None,
-    memory: Place = None,
+    junit: OptionalPath = None,
+    memory: OptionalPath = None,
     replaced: Sequence[str] = (),
-    config: Place = None,
-    replay: Place = None,
+    config: OptionalPath = None,
+    replay: OptionalPath = None,
     engine: ReasoningEngine | None = None,
     allow_code: bool = False,
 ) -> RunResult:

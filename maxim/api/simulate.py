@@ -20,7 +20,7 @@ from maxim.files.document import Document, read_source
 from maxim.files.spec import Positive, Spec
 from maxim.library import find_on_shelves
 from maxim.loop.records import CallBatch, PerceptBatch
-from maxim.recording.folders import Place
+from maxim.recording.folders import OptionalPath
 from maxim.runtime.requests import CallFuture
 from maxim.runtime.result import RunResult
 from maxim.runtime.runner import Runner
@@ -42,12 +42,12 @@ def simulate(
     dt: float | None = None,
     seed: int | None = None,
     first_world: int = 0,
-    out: Place = None,
+    out: OptionalPath = None,
     overwrite: bool = False,
     video: bool = False,
     gui: bool = False,
-    junit: Place = None,
-    memory: Place = None,
+    junit: OptionalPath = None,
+    memory: OptionalPath = None,
     replaced: Sequence[str] = (),
     allow_code: bool = False,
 ) -> "Robot":

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from maxim.api.outputs import remember
 from maxim.cli.streams import say
 from maxim.errors import MaximError
-from maxim.recording.folders import Place
+from maxim.recording.folders import OptionalPath
 from maxim.runtime.runner import Runner
 
 
 def recall(
     runner: Runner,
-    memory: Place,
+    memory: OptionalPath,
     replaced: Sequence[str],
-    out: Place,
-    spare: Iterable[Place] = (),
+    out: OptionalPath,
+    spare: Iterable[OptionalPath] = (),
 ) -> None:
     """Before anything is connected, so that a bad store is refused first."""
     remember(runner, memory, replaced, out, spare)

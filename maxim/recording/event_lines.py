@@ -12,7 +12,7 @@ from maxim.arrays import Floats
 from maxim.backends.state import StateBatch
 from maxim.body.bands import DISABLED, STRAINED, Status
 from maxim.loop.records import Step
-from maxim.recording.log_file import FORMAT, VERSION, Line, nulled, plain
+from maxim.recording.log_file import FORMAT, VERSION, Line, json_floats, json_safe
 from maxim.runtime.observers import RunInfo
 
 _STATUS_NAMES = [status.name.lower() for status in Status]
@@ -57,7 +57,7 @@ def header_line(info: RunInfo, logged: Sequence[int]) -> Line:
             {
                 "name": tool.name,
                 "description": tool.description,
-                "input_schema": plain(tool.input_schema),
+                "input_schema": json_safe(tool.input_schema),
                 "route": list(tool.through),
                 "recovery": tool.name in recovery,
             }
@@ -67,7 +67,7 @@ def header_line(info: RunInfo, logged: Sequence[int]) -> Line:
     if info.rig:
         header["started"] = datetime.now().astimezone().isoformat(timespec="seconds")
         header["activated"] = info.safety.activated
-        header["devices"] = plain(info.rig.devices)
+        header["devices"] = json_safe(info.rig.devices)
     if info.memory:
         header["memory"] = asdict(info.memory)
     return header
@@ -102,7 +102,7 @@ class WorldLines:
         """The state and the filter are left out of a tick that is not `sampled`."""
         for applied in step.applied_events:
             if self._index in applied.worlds:
-                details = plain(applied.details(self._index))
+                details = json_safe(applied.details(self._index))
                 yield self._line("SCENARIO_EVENT", step.tick, **details)
         if sampled:
             yield from self._state(step)
@@ -142,7 +142,7 @@ class WorldLines:
         if not state.rows:
             return {}
         names, values = list(state.rows), state.rounded(self._index)
-        listed = nulled(values)
+        listed = json_floats(values)
         return {names[row]: listed[row] for row in self._fields.rows(values)}
 
     def _offer(self, step: Step) -> Iterator[Line]:
@@ -185,7 +185,7 @@ class WorldLines:
         index = self._index
         if len(step.under_way) and index in step.under_way:
             tool = step.percepts.table.names[step.calls.tools[index]]
-            args = plain(step.args_of(index))
+            args = json_safe(step.args_of(index))
             yield self._line("CALL_STARTED", step.tick, tool=tool, args=args, id=step.call_id)
         for ended in step.ended:
             for position in (ended.worlds == index).nonzero()[0].tolist():
@@ -198,11 +198,11 @@ class WorldLines:
                 yield self._line(
                     "TOOL_CALL",
                     int(ended.made_at[position]),
-                    tool=plain(result.tool),
+                    tool=json_safe(result.tool),
                     outcome=result.outcome,
                     reason=result.reason,
-                    message=plain(result.message),
-                    args=plain(args),
+                    message=json_safe(result.message),
+                    args=json_safe(args),
                     ended=step.tick,
                     pain=_short(result.pain),
                     relief=_short(result.relief),

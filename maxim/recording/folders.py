@@ -1,4 +1,4 @@
-"""Where results go. Checked before a run, so that a long one does not end in an error."""
+"""Output folders and files. They are checked before a run, so that a long one cannot end badly."""
 
 import itertools
 import os
@@ -18,15 +18,28 @@ from maxim.recording.log_file import (
     cannot_write,
 )
 
-Place: TypeAlias = str | os.PathLike[str] | None
+OptionalPath: TypeAlias = str | os.PathLike[str] | None
 
 # The report goes first, so that an old one is never left beside a new log.
 _OUTPUTS = (REPORT_NAME, VIDEO_NAME, LOG_NAME, EXPERIMENT_NAME, CALLS_NAME)
 
 
-def check_file(option: str, place: Place, *, spare: Iterable[Place], out: Place) -> None:
-    """`spare` are the command's other files, which this one must not replace."""
-    for name, given in ((option.lstrip("-").replace("-", "_"), place), ("out", out)):
+def check_file(
+    option: str, place: OptionalPath, *, spare: Iterable[OptionalPath], out: OptionalPath
+) -> None:
+    """Check that an output file can be written, and would replace none that the command uses.
+
+    Args:
+        option: The flag that names the file, such as "--junit".
+        place: The file, or None if none was asked for.
+        spare: The command's other files.
+        out: The command's output folder.
+
+    Raises:
+        MaximError: If it cannot, or would.
+    """
+    keyword = option.lstrip("-").replace("-", "_")
+    for name, given in ((keyword, place), ("out", out)):
         if not isinstance(given, str | os.PathLike | None):
             raise MaximError(f"{name}= takes a path, not {given!r}.")
     if place is None:
@@ -34,13 +47,20 @@ def check_file(option: str, place: Place, *, spare: Iterable[Place], out: Place)
     path = Path(place)
     if os.path.isdir(path):  # noqa: PTH112 (never raises)
         raise MaximError(f'{option} takes a file, and "{path}" is a folder.')
-    filled = [] if out is None else [out, *(Path(out, name) for name in _OUTPUTS)]
-    if os.path.realpath(path) in (os.path.realpath(each) for each in (*spare, *filled) if each):
+    in_use = list(spare)
+    if out is not None:
+        in_use += [out, *(Path(out, name) for name in _OUTPUTS)]
+    if os.path.realpath(path) in (os.path.realpath(each) for each in in_use if each):
         raise MaximError(f"{option}: this run also uses {path}. Choose another file.")
     _check_writable(path)
 
 
 def check_folder(out: Path, overwrite: bool) -> None:
+    """Create an output folder, or check the one that is there.
+
+    Raises:
+        MaximError: If it cannot be written, or is not empty and `overwrite` is false.
+    """
     try:
         if out.exists() and not out.is_dir():
             raise MaximError(f"{out} is a file. --out takes a folder.")
@@ -71,16 +91,22 @@ def fresh_folder(scenario: str) -> Path:
 
 
 def clear_folder(out: Path, keep: str = "") -> None:
-    """Remove what an earlier run or experiment left, and nothing else."""
-    for name in (name for name in _OUTPUTS if name != keep):
+    """Remove what an earlier run or experiment left, but for the file named `keep`."""
+    for name in _OUTPUTS:
+        if name == keep:
+            continue
         try:
             (out / name).unlink(missing_ok=True)
         except OSError as error:
             raise cannot_write(out / name, error) from error
 
 
-class Earlier:
-    """The files of the run before, set aside until the new one has something to show."""
+class PreviousRun:
+    """The files of the run before, set aside until the new one has something to show.
+
+    Args:
+        also: The names of files to set aside besides the usual outputs.
+    """
 
     def __init__(self, out: Path, also: Iterable[str]) -> None:
         self._paths = [out / name for name in (*_OUTPUTS, *also)]
@@ -96,13 +122,16 @@ class Earlier:
                 raise cannot_write(path, error) from error
 
     def discard(self) -> None:
+        """Delete them for good."""
         while self._aside:
             with suppress(OSError):
                 self._aside.popitem()[1].unlink()
 
     def restore(self) -> None:
-        """Unless they were discarded."""
-        for path in self._paths if self._aside else ():
+        """Put them back in place of the new run's files, unless they were discarded."""
+        if not self._aside:
+            return
+        for path in self._paths:
             with suppress(OSError):
                 if path in self._aside:
                     self._aside[path].replace(path)

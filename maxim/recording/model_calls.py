@@ -1,4 +1,4 @@
-"""Recording a model's calls into a run's folder."""
+"""The recording of a language model's calls, in a run's folder."""
 
 import os
 import threading
@@ -10,23 +10,25 @@ from maxim.agents.llm.maker import LlmMaker
 from maxim.agents.llm.recording import CALLS_NAME, HEADER, RecordedCall
 from maxim.errors import MaximError
 from maxim.files.jsonl import JsonlWriter
-from maxim.recording.log_file import OUT_ADVICE, plain
+from maxim.recording.log_file import OUT_ADVICE, json_safe
 
 
 def check_model(llm: LlmMaker | None, out: Path) -> None:
-    """Call it before the folder is cleared, so that a run which cannot start destroys nothing."""
+    """Check that the model can be asked, and that `out` does not hold the calls being replayed.
+
+    Call it before the folder is cleared, so that a run which cannot start destroys nothing.
+    """
     if llm is None:
         return
     llm.line.connect()
-    if (tape := llm.line.tape) and os.path.realpath(tape.path) == os.path.realpath(
-        out / CALLS_NAME
-    ):
+    replayed = llm.line.tape
+    if replayed and os.path.realpath(replayed.path) == os.path.realpath(out / CALLS_NAME):
         raise MaximError(f"{out} holds the recording that is being replayed. Choose another --out.")
 
 
 @contextmanager
 def record_calls(llm: LlmMaker | None, out: Path) -> Iterator[None]:
-    """Each call is written as it is answered, since it has been paid for."""
+    """Write each call to `calls.jsonl` as soon as it is answered, since it has been paid for."""
     if llm is None:
         yield
         return
@@ -35,7 +37,7 @@ def record_calls(llm: LlmMaker | None, out: Path) -> Iterator[None]:
     def write(entry: RecordedCall) -> None:
         with lock:
             if llm.line.on_call is write:
-                file.write([plain(entry.line())])
+                file.write([json_safe(entry.line())])
 
     with closing(JsonlWriter(out / CALLS_NAME, advice=OUT_ADVICE)) as file:
         file.write([dict(HEADER)])

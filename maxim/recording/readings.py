@@ -12,7 +12,7 @@ from maxim.backends.replay.recording import FIRST_VERSION, FORMAT, READINGS_NAME
 from maxim.backends.state import StateBatch
 from maxim.files.jsonl import JsonlWriter
 from maxim.loop.records import Step
-from maxim.recording.log_file import OUT_ADVICE, Line, cannot_write, nulled, plain
+from maxim.recording.log_file import OUT_ADVICE, Line, cannot_write, json_floats, json_safe
 from maxim.recording.replay_scenario import SCENARIO_NAME, ReplayScenario
 from maxim.runtime.observers import RunInfo
 
@@ -39,14 +39,14 @@ class ReadingsRecorder:
         header = {
             "format": FORMAT,
             "version": FIRST_VERSION,
-            "body": plain(model.name),
+            "body": json_safe(model.name),
             "dt": info.scenario.spec.dt,
             "thresholds": own and own.model_dump(exclude_unset=True),
             "measured": [signal.path for signal in self._measured],
             "optional": sorted(rig.optional),
         }
         if info.state_fields:  # without them, an earlier Maxim can replay it too
-            header |= {"version": VERSION, "state": plain(list(info.state_fields))}
+            header |= {"version": VERSION, "state": json_safe(list(info.state_fields))}
         self._state = b""
         self._scenario = ReplayScenario(rig.file, out)
         self._file = JsonlWriter(out / READINGS_NAME, advice=OUT_ADVICE)
@@ -64,11 +64,11 @@ class ReadingsRecorder:
         modelled = np.where(self._is_modelled, sensed, self._values)
         line: Line = {"tick": step.tick, "time": round(step.elapsed, 4), "values": values}
         occasional = {
-            "causes": causes and plain(causes),
-            "faults": reading.faults and plain(reading.faults),
+            "causes": causes and json_safe(causes),
+            "faults": reading.faults and json_safe(reading.faults),
             "modelled": self._changes(self._values, modelled),
             "caps": self._changes(self._caps, caps),
-            "stop": step.stopped and plain(step.stop.reason or step.stop.reasons[-1]),
+            "stop": step.stopped and json_safe(step.stop.reason or step.stop.reasons[-1]),
             "state": self._changed_state(step.state),
         }
         self._values, self._caps = modelled, caps
@@ -80,7 +80,7 @@ class ReadingsRecorder:
             return None
         values = state.rounded(0)
         before, self._state = self._state, values.tobytes()
-        return None if self._state == before else nulled(values)
+        return None if self._state == before else json_floats(values)
 
     def _changes(self, before: Floats, after: Floats) -> dict[str, float | None]:
         signals = self._signals

@@ -14,8 +14,8 @@ from maxim.errors import MaximError
 from maxim.files.jsonl import JsonlWriter
 from maxim.loop.records import Step
 from maxim.recording.event_lines import WorldLines, header_line
-from maxim.recording.folders import Earlier, check_folder, clear_folder
-from maxim.recording.log_file import LOG_NAME, OUT_ADVICE, Line, plain
+from maxim.recording.folders import PreviousRun, check_folder, clear_folder
+from maxim.recording.log_file import LOG_NAME, OUT_ADVICE, Line, json_safe
 from maxim.recording.model_calls import check_model, record_calls
 from maxim.recording.readings import ReadingsRecorder
 from maxim.recording.replay_scenario import SCENARIO_NAME
@@ -62,7 +62,7 @@ class EventLog:
             return
         line = {"event": "RUN_END", "tick": self._tick, "world": None, "status": status, **fields}
         if self._info.safety.hardware:
-            line |= {"stopped": plain(end.stop.reason) or None, "notes": plain(end.notes)}
+            line |= {"stopped": json_safe(end.stop.reason) or None, "notes": json_safe(end.notes)}
         tick = self._tick or 0
         alarms = self._alarms.of(tick, end.stop, end.faults)
         guarded = () if self._tick is None else self._guard_lines(tick, end.guard_events)
@@ -75,7 +75,7 @@ class EventLog:
         for place in sorted(events):
             for event in events[place]:
                 world = self._first + place
-                yield {"event": event["event"], "tick": tick, "world": world, **plain(event)}
+                yield {"event": event["event"], "tick": tick, "world": world, **json_safe(event)}
 
     def _write(self, lines: Sequence[Line]) -> None:
         if self._info.rig:
@@ -113,7 +113,7 @@ class Recorder:
             self._log.end(self._end(), "interrupted")
         else:
             kind = "" if isinstance(error, MaximError) else f"{type(error).__name__}: "
-            self._log.end(self._end(), "error", message=plain(f"{kind}{error}"))
+            self._log.end(self._end(), "error", message=json_safe(f"{kind}{error}"))
 
 
 @contextmanager
@@ -137,7 +137,7 @@ def recording(
     with ExitStack() as files:
         earlier = None
         if rig:  # an unplugged device must not cost a recording
-            earlier = Earlier(out, also=(READINGS_NAME, SCENARIO_NAME))
+            earlier = PreviousRun(out, also=(READINGS_NAME, SCENARIO_NAME))
             files.callback(earlier.restore)
 
         def replace_earlier() -> None:

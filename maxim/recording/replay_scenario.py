@@ -17,13 +17,16 @@ from maxim.recording.log_file import cannot_write
 from maxim.rigs.loading import LoadedRig
 
 SCENARIO_NAME = "replay.yaml"
-_MOST_SPANS = 100
-_START = b"# Replays a rig's readings, tick for tick. Run it with: maxim run FILE\nticks: "
-_WIDTH = 12
+_MAX_SPANS = 100
+_PREFIX = b"# Replays a rig's readings, tick for tick. Run it with: maxim run FILE\nticks: "
+_TICKS_WIDTH = 12
 
 
 class ReplayScenario:
-    """Its `ticks` is overwritten in place at every tick, so it is right even after a kill."""
+    """An observer that writes `replay.yaml`, the scenario that replays a rig's recording.
+
+    Its `ticks` is overwritten in place at every tick, so it is right even after a kill.
+    """
 
     def __init__(self, rig: LoadedRig, out: Path) -> None:
         self._path = out / SCENARIO_NAME
@@ -40,18 +43,18 @@ class ReplayScenario:
         written = yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, width=100)
         self._rest = f"\n{written}expect:\n".encode()
         self._file: FileIO | None = None
-        self._spans: list[tuple[int, int, list[str]]] = []  # first tick, last, what was not allowed
+        self._spans: list[tuple[int, int, list[str]]] = []  # first tick, last, disabled tools
         self._allowed = b""
         self._full = False
 
     def observe(self, step: Step) -> None:
-        ticks = f"{step.tick + 1:<{_WIDTH}}".encode()
+        ticks = f"{step.tick + 1:<{_TICKS_WIDTH}}".encode()
         try:
             if self._file is None:
-                write_atomically(self._path, _START + ticks + self._rest, durable=False)
+                write_atomically(self._path, _PREFIX + ticks + self._rest, durable=False)
                 self._file = self._path.open("r+b", buffering=0)
             else:
-                self._file.seek(len(_START))
+                self._file.seek(len(_PREFIX))
                 self._file.write(ticks)
         except OSError as error:
             raise cannot_write(self._path, error) from error
@@ -61,27 +64,28 @@ class ReplayScenario:
     def _follow(self, step: Step) -> None:
         allowed = step.sensed.allowed[:, 0]
         if self._spans and allowed.tobytes() == self._allowed:
-            first, _, gone = self._spans[-1]
-            self._spans[-1] = first, step.tick, gone
-        elif len(self._spans) < _MOST_SPANS:
+            first, _, disabled = self._spans[-1]
+            self._spans[-1] = first, step.tick, disabled
+        elif len(self._spans) < _MAX_SPANS:
             self._allowed = allowed.tobytes()
-            gone = [tool for tool, on in zip(self._tools, allowed, strict=True) if not on]
-            self._spans.append((step.tick, step.tick, gone))
+            disabled = [tool for tool, on in zip(self._tools, allowed, strict=True) if not on]
+            self._spans.append((step.tick, step.tick, disabled))
         else:
             self._full = True
 
     def close(self) -> None:
+        """Append what happened, as expectations that are commented out."""
         if self._file is None:
             return
         lines = ["  # What happened. Uncomment what should hold, or write your own.\n"]
         before = self._tools
-        for first, last, gone in self._spans:
-            back = [tool for tool in before if tool not in gone]
-            for standing, tools in (("disabled", gone), ("offered", back)):
+        for first, last, disabled in self._spans:
+            back = [tool for tool in before if tool not in disabled]
+            for key, tools in (("disabled", disabled), ("offered", back)):
                 if tools:
                     names = ", ".join(tools)
-                    lines.append(f"  # - {{from: {first}, to: {last}, {standing}: [{names}]}}\n")
-            before = gone
+                    lines.append(f"  # - {{from: {first}, to: {last}, {key}: [{names}]}}\n")
+            before = disabled
         with self._file:
             self._file.seek(0, os.SEEK_END)
             self._file.write("".join(lines).encode())

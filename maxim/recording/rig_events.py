@@ -9,7 +9,7 @@ import numpy as np
 from maxim.loop.latch import StopState
 from maxim.loop.records import Step
 from maxim.recording.event_lines import WorldLines
-from maxim.recording.log_file import Line, plain
+from maxim.recording.log_file import Line, json_safe
 
 _SAMPLE_SECONDS = 0.5
 _SAMPLE_SECONDS_AT_CALLS = 0.1
@@ -31,7 +31,7 @@ class AlarmLines:
         place = {"tick": tick, "world": self._world}
         for reason in dict.fromkeys(stop.reasons[self._trips :]):
             self._stopped = True
-            yield {"event": "STOP", **place, "reason": plain(reason)}
+            yield {"event": "STOP", **place, "reason": json_safe(reason)}
         self._trips = len(stop.reasons)
         if self._stopped and not stop.reason:
             self._stopped = False
@@ -40,7 +40,7 @@ class AlarmLines:
             if part not in faults:
                 yield {"event": "FAULT_CLEARED", **place, "part": part}
             elif faults[part] != self._faults.get(part):
-                yield {"event": "FAULT", **place, "part": part, "reason": plain(faults[part])}
+                yield {"event": "FAULT", **place, "part": part, "reason": json_safe(faults[part])}
         self._faults = faults
 
 
@@ -61,7 +61,7 @@ class CauseLines:
                 news.setdefault(cause, []).append(path)
         place = {"tick": step.tick, "world": self._world}
         for cause, paths in news.items():
-            yield {"event": "CAUSE", **place, "vitals": paths, "reason": plain(cause)}
+            yield {"event": "CAUSE", **place, "vitals": paths, "reason": json_safe(cause)}
 
 
 class Sampler:

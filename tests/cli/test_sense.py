@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from maxim.recording.folders import Earlier
+from maxim.recording.folders import PreviousRun
 from maxim.report.log_reader import read_log
 from tests.rigs.composed import Board
 
@@ -59,7 +59,7 @@ def test_a_rig_that_does_not_start_overwrites_nothing(board, cli, command, kille
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     Path("rig.yaml").write_text(Path("rig.yaml").read_text().replace(board.port, "./unplugged"))
     if killed:  # an attempt before this one, while it was connecting
-        Earlier(Path("out"), also=["readings.jsonl", "replay.yaml"])
+        PreviousRun(Path("out"), also=["readings.jsonl", "replay.yaml"])
         Path("out/events.jsonl").write_text("only a header")
     assert cli(command, "rig.yaml", "--out", "out", "--overwrite").status == 3
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before

@@ -23,7 +23,7 @@ from maxim.reasoning.engine import (
     ToolUse,
 )
 from maxim.reasoning.metered import MeteredEngine
-from maxim.runtime.guards.live import awaited
+from maxim.runtime.guards.live import wait_for_advice
 from maxim.tools.result import ToolResult
 
 CHANNEL = "chat"
@@ -153,7 +153,7 @@ class Chat:
             turns.append(
                 ConversationTurn("assistant", result.text, result.tool_call, heard, not outcome.ok)
             )
-            if advice := awaited(self._body.advise(outcome, CHANNEL)):
+            if advice := wait_for_advice(self._body.advise(outcome, CHANNEL)):
                 self._listener.notice(advice.partition("\n")[0])
             # Advice is for this moment, so later requests leave it out.
             last = replace(turns[-1], tool_result=f"{heard}\n\n{advice}".rstrip())

@@ -10,7 +10,7 @@ from maxim.errors import DeviceError, MaximError
 from maxim.loop.counter import CUT_SHORT, CallCounter
 from maxim.loop.records import Step
 from maxim.outcomes import CANCELLED, OUTCOMES
-from maxim.runtime.guards.summary import GuardSummary
+from maxim.runtime.guards.monitor import GuardSummary
 from maxim.runtime.memory.stats import MemoryUse
 from maxim.runtime.observers import RunInfo
 from maxim.scenarios.expectations import Verdict

@@ -338,10 +338,10 @@ class Runner:
         safety, supervisor = self.safety, self.supervisor
         self.guards.start(self.engine, agent, self.has_client)
         if self.memory:
-            keeping = self.memory.keeping(
+            attached = self.memory.attached(
                 agent, moving=safety.activated, clean=lambda: not supervisor.signal
             )
-            self.observers.append(run.enter_context(keeping))
+            self.observers.append(run.enter_context(attached))
         run.callback(self.guards.finish)
         if agent:
             self._driver = driver_for(

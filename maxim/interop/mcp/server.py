@@ -17,7 +17,7 @@ from maxim.api.live import LiveBody
 from maxim.interop.mcp import wording
 from maxim.interop.mcp.notices import Notices
 from maxim.interop.mcp.wire import Wire
-from maxim.runtime.guards.live import PATIENCE_SECONDS
+from maxim.runtime.guards.live import ADVICE_TIMEOUT
 
 _Context: TypeAlias = ServerRequestContext[Any]
 _Page: TypeAlias = types.PaginatedRequestParams | None
@@ -100,7 +100,7 @@ class BodyServer:
         # Worded first, so that the body is described as the call left it.
         answer, advising = wording.answer(result, body), body.advise(result, "mcp")
         with suppress(TimeoutError):
-            advice = await asyncio.wait_for(asyncio.wrap_future(advising), PATIENCE_SECONDS)
+            advice = await asyncio.wait_for(asyncio.wrap_future(advising), ADVICE_TIMEOUT)
             answer.content += [types.TextContent(type="text", text=text) for text in advice]
         return answer
 

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 
 from maxim.agents.learner import Learner
 from maxim.memory.items import EPISODIC, REJECTED_PATH, MemoryItem
-from maxim.runtime.memory.index import Facts, MemoryIndex, Topic
+from maxim.runtime.memory.index import ItemData, MemoryIndex, Topic
 from maxim.tools.result import ToolResult
 
 # At the first a tool is chosen about a quarter as often as a trusted one. The gap stops flicker.
 _AVOIDED_AT, _TRUSTED_AT = -0.25, -0.1
-_FAINTEST_PAIN = 0.02
+_MIN_PAIN = 0.02
 _GOOD_CALLS_TO_TRUST = 3  # in a row, for an agent that has no values to read
 
 
-class Evidence(Facts):
-    """The calls are those of all the part's tools, since a lesson goes to the whole part."""
+class AvoidanceData(ItemData):
+    """The evidence for an avoidance.
+
+    The calls are those of all the part's tools, since feedback teaches about the whole part.
+    """
 
     part: str
     value: float
@@ -24,55 +27,71 @@ class Evidence(Facts):
     painful: int
 
 
-AVOIDANCES = Topic("avoidance", EPISODIC, REJECTED_PATH, Evidence)
+AVOIDANCES = Topic("avoidance", EPISODIC, REJECTED_PATH, AvoidanceData)
 
 
-def lifted(avoidance: MemoryItem) -> MemoryItem:
-    """A plain episode that supersedes it."""
+def end_of_avoidance(avoidance: MemoryItem) -> MemoryItem:
+    """A plain episode that supersedes an avoidance."""
     text = f"{avoidance.subject} is no longer avoided."
     return MemoryItem(EPISODIC, text, (), avoidance.body, avoidance.subject, key=avoidance.key)
 
 
-class Avoidances:
-    def __init__(self, shelf: MemoryIndex) -> None:
-        self._shelf = shelf
+class AvoidanceMemory:
+    """Tracks which tools are avoided, and the calls that count for and against each part.
+
+    Attributes:
+        recalled: The tools that were avoided when the run began.
+    """
+
+    def __init__(self, index: MemoryIndex) -> None:
+        self._index = index
         self._avoided: dict[str, MemoryItem] = {}
         self._counts: dict[int, Counter[str]] = defaultdict(Counter)  # by part
         self._good_in_a_row: Counter[str] = Counter()
-        for item, evidence in shelf.read(AVOIDANCES, shelf.model.by_tool):
+        for item, evidence in index.read(AVOIDANCES, index.model.by_tool):
             self._avoided[item.subject] = item
             counts = evidence.model_dump(include={"calls", "unsuccessful", "painful"})
-            self._counts[shelf.model.by_tool[item.subject].part] |= Counter(counts)
+            self._counts[index.model.by_tool[item.subject].part] |= Counter(counts)
         self.recalled = sorted(self._avoided)
 
-    def take(self, result: ToolResult) -> None:
-        if tool := self._shelf.model.by_tool.get(result.tool):
-            counts, painful = self._counts[tool.part], result.pain >= _FAINTEST_PAIN
-            good = result.ok and not painful
-            self._good_in_a_row[tool.tool] = self._good_in_a_row[tool.tool] + 1 if good else 0
-            if counts or not good:  # evidence starts with the first call that went badly
-                counts.update(calls=1, unsuccessful=int(not result.ok), painful=int(painful))
+    def record(self, result: ToolResult) -> None:
+        """Count a finished call."""
+        tool = self._index.model.by_tool.get(result.tool)
+        if tool is None:
+            return
+        painful = result.pain >= _MIN_PAIN
+        good = result.ok and not painful
+        if good:
+            self._good_in_a_row[tool.tool] += 1
+        else:
+            self._good_in_a_row[tool.tool] = 0
+        counts = self._counts[tool.part]
+        if counts or not good:  # evidence starts with the first call that went badly
+            counts.update(calls=1, unsuccessful=int(not result.ok), painful=int(painful))
 
     def changes(self, learner: Learner | None) -> Iterator[MemoryItem]:
-        for name, tool in self._shelf.model.by_tool.items():
+        """Yield the avoidances that began, gained evidence or ended since the last time."""
+        for name, tool in self._index.model.by_tool.items():
             known = self._avoided.get(name)
             if learner is None:
                 trusted = self._good_in_a_row[name] >= _GOOD_CALLS_TO_TRUST
             else:
                 value = float(learner.tool_bias[tool.index, 0] + learner.part_bias[tool.part, 0])
-                trusted, calls = value >= _TRUSTED_AT, self._counts[tool.part]["calls"]
-                if value <= _AVOIDED_AT and calls > (known.data["calls"] if known else 0):
-                    self._avoided[name] = item = self._rejection(name, value)
-                    yield item
+                trusted = value >= _TRUSTED_AT
+                calls_written = known.data["calls"] if known else 0
+                has_new_evidence = self._counts[tool.part]["calls"] > calls_written
+                if value <= _AVOIDED_AT and has_new_evidence:
+                    self._avoided[name] = self._avoidance(name, value)
+                    yield self._avoided[name]
             if known and trusted:
-                yield lifted(self._avoided.pop(name))
+                yield end_of_avoidance(self._avoided.pop(name))
 
-    def _rejection(self, name: str, value: float) -> MemoryItem:
-        model = self._shelf.model
+    def _avoidance(self, name: str, value: float) -> MemoryItem:
+        model = self._index.model
         tool = model.by_tool[name]
         part, counts = model.parts[tool.part].path, self._counts[tool.part]
         calls, unsuccessful, painful = counts["calls"], counts["unsuccessful"], counts["painful"]
-        evidence = Evidence(
+        evidence = AvoidanceData(
             part=part,
             value=round(value, 4),
             calls=calls,
@@ -83,4 +102,4 @@ class Avoidances:
             f"{name} came to be avoided. Calls with {part}: {calls:,}, "
             f"of which {unsuccessful:,} did not work and {painful:,} hurt."
         )
-        return self._shelf.item(AVOIDANCES, name, text, evidence)
+        return self._index.make_item(AVOIDANCES, name, text, evidence)

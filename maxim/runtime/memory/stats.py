@@ -7,7 +7,9 @@ _NAMES_LISTED = 6
 
 
 @dataclass(frozen=True)
-class Recalled:
+class RecallStats:
+    """What a run took from the store."""
+
     decisions: int = 0
     injuries: dict[str, str] = field(default_factory=dict)  # the band, by part
     rejected_paths: list[str] = field(default_factory=list)  # tools
@@ -18,8 +20,8 @@ class Recalled:
 
 
 @dataclass(frozen=True)
-class Written:
-    """An item that was rewritten as the run went on counts once."""
+class WriteStats:
+    """How many items a run added. One that was rewritten as the run went on counts once."""
 
     episodes: int = 0
     injuries: int = 0
@@ -30,48 +32,59 @@ class Written:
 
 @dataclass(frozen=True)
 class MemoryUse:
+    """A run's use of its memory store: the `memory` of its result."""
+
     file: str
-    recalled: Recalled
-    written: Written | None = None  # None until the run is over, and after an error
+    recalled: RecallStats
+    written: WriteStats | None = None  # None until the run is over, and after an error
     compacted: int | None = None  # the episodes folded on exit, if the store asks for that
     error: str | None = None  # why something was not written
 
     def recalled_sentence(self) -> str:
         recalled = self.recalled
-        injuries = [f"{part} {band}" for part, band in recalled.injuries.items()]
-        said = [
-            _counted(recalled.decisions, "decision"),
-            injuries and f"injuries ({_listed(injuries)})",
-            recalled.rejected_paths and f"avoiding {_listed(recalled.rejected_paths)}",
-            _counted(recalled.learned_values, "learned value"),
-            recalled.wear and f"wear of {_listed(recalled.wear)}",
-            recalled.unless_measured
-            and f"wear of {_listed(recalled.unless_measured)}, unless measured",
-        ]
-        return f"Recalled from {self.file}: {'; '.join(map(str, filter(None, said))) or 'nothing'}."
+        said = []
+        if recalled.decisions:
+            said.append(_counted(recalled.decisions, "decision"))
+        if recalled.injuries:
+            injuries = [f"{part} {band}" for part, band in recalled.injuries.items()]
+            said.append(f"injuries ({_listed(injuries)})")
+        if recalled.rejected_paths:
+            said.append(f"avoiding {_listed(recalled.rejected_paths)}")
+        if recalled.learned_values:
+            said.append(_counted(recalled.learned_values, "learned value"))
+        if recalled.wear:
+            said.append(f"wear of {_listed(recalled.wear)}")
+        if recalled.unless_measured:
+            said.append(f"wear of {_listed(recalled.unless_measured)}, unless measured")
+        return f"Recalled from {self.file}: {'; '.join(said) or 'nothing'}."
 
     def unfit_sentence(self) -> str:
-        """Empty if all fits."""
+        """What is kept but not used. Empty if there is nothing of the kind."""
         unfit = self.recalled.unfit
         return f"Kept in {self.file}, but not used: {_listed(unfit, '; ')}." if unfit else ""
 
     def written_sentence(self) -> str:
-        if not (written := self.written):
+        written = self.written
+        if written is None:
             return f"Not all of this run is in {self.file}."
-        said = [
-            _counted(written.episodes, "episode"),
-            _counted(written.injuries, "band change"),
-            _counted(written.rejected_paths, "rejected path"),
-            _counted(written.skills, "skill"),
-            written.wear and f"the wear of {_counted(written.wear, 'vital')}",
-        ]
-        what = ", ".join(map(str, filter(None, said))) or "nothing"
-        folded = f" Compacted {_counted(self.compacted, 'episode')}." if self.compacted else ""
-        return f"Written to {self.file}: {what}.{folded}"
+        counts = {
+            "episode": written.episodes,
+            "band change": written.injuries,
+            "rejected path": written.rejected_paths,
+            "skill": written.skills,
+        }
+        said = [_counted(count, noun) for noun, count in counts.items() if count]
+        if written.wear:
+            said.append(f"the wear of {_counted(written.wear, 'vital')}")
+        sentence = f"Written to {self.file}: {', '.join(said) or 'nothing'}."
+        if self.compacted:
+            sentence += f" Compacted {_counted(self.compacted, 'episode')}."
+        return sentence
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count > 1)}" if count else ""
+    plural = "s" if count > 1 else ""
+    return f"{count:,} {noun}{plural}"
 
 
 def _listed(names: Iterable[str], separator: str = ", ") -> str:

@@ -1,4 +1,4 @@
-"""Vitals that a model works out, carried from the end of one run to the start of the next."""
+"""Wear: the vitals that are modelled, carried from the end of one run to the start of the next."""
 
 import time
 from collections.abc import Iterator
@@ -12,66 +12,73 @@ from maxim.body.model import Signal
 from maxim.body.state import BodyState
 from maxim.loop.engine import Engine
 from maxim.memory.items import PROCEDURAL, WORN, MemoryItem
-from maxim.runtime.memory.index import Facts, MemoryIndex, Topic
+from maxim.runtime.memory.index import ItemData, MemoryIndex, Topic
 
 
-class Worn(Facts):
+class WearData(ItemData):
     value: float | None  # None once it is as new
     unit: str = ""
 
 
-WEAR = Topic("wear", PROCEDURAL, WORN, Worn)
+WEAR = Topic("wear", PROCEDURAL, WORN, WearData)
 _MEASURED = "it is measured now"
 
 
 def _is_worn(vital: Signal, value: float) -> bool:
-    """Also short of the point at which health begins to fall."""
+    """Whether a value is worse than new, even short of where health begins to fall."""
     assert vital.curve
     now, new = vital.curve.rise(np.array([value, vital.initial]))
     return bool(now < new - EDGE_TOLERANCE)
 
 
-class Wear:
-    """Making one puts the remembered wear on the body."""
+class WearMemory:
+    """Puts the remembered wear on the body when it is made, and tracks the wear from then on.
 
-    def __init__(self, shelf: MemoryIndex, engine: Engine) -> None:
-        self._shelf, self._state = shelf, engine.state
+    Attributes:
+        recalled: By path, the value that each worn vital started from, in its own unit.
+        unless_measured: The same, for vitals that a device may yet turn out to measure.
+    """
+
+    def __init__(self, index: MemoryIndex, engine: Engine) -> None:
+        self._index, self._state = index, engine.state
         backend = engine.backend
         self._estimating = backend if isinstance(backend, Estimating) else None
         self._vitals = {v.path: v for part in engine.model.parts for v in part.vitals if v.curve}
         self.recalled: dict[str, float] = {}
-        self.unless_measured: dict[str, float] = {}  # a device has yet to say if it measures these
+        self.unless_measured: dict[str, float] = {}
         self._replaying = isinstance(backend, ReplayBackend)
-        self._carry(engine)
+        self._restore(engine)
         self._written: dict[str, float | None] = {**self.recalled, **self.unless_measured}
 
-    def _carry(self, engine: Engine) -> None:
-        shelf, modelled = self._shelf, []
-        for item, worn in shelf.read(WEAR, self._vitals, shelf.other_realm):
+    def _restore(self, engine: Engine) -> None:
+        index = self._index
+        modelled = []
+        for item, worn in index.read(WEAR, self._vitals, index.other_realm):
             if worn.value is not None:
-                shelf.unfit[f"the wear of {item.subject}"] = f"from a {shelf.other_realm}"
-        for item, worn in shelf.read(WEAR, self._vitals):
+                index.unfit[f"the wear of {item.subject}"] = f"from a {index.other_realm}"
+        for item, worn in index.read(WEAR, self._vitals):
             if worn.value is None:
                 continue
             vital = self._vitals[item.subject]
             value = min(max(worn.value, vital.low), vital.high)
             age = max(time.time() - item.time, 0.0)
-            if cause := self._objection(vital, value, worn.unit):
-                shelf.unfit[vital.path] = cause
+            cause = self._why_unfit(vital, value, worn.unit)
+            if cause:
+                index.unfit[vital.path] = cause
             elif not self._state.is_measured(vital):
                 modelled.append((vital, value))
                 self.recalled[vital.path] = value
             elif self._estimating and self._estimating.resume(vital.path, value, age):
                 self.unless_measured[vital.path] = value
             else:
-                shelf.unfit[vital.path] = _MEASURED
+                index.unfit[vital.path] = _MEASURED
         for vital, value in self._raising_integrity(modelled):
             modelled.remove((vital, value))
             del self.recalled[vital.path]
-            shelf.unfit[vital.path] = "it would raise its part's integrity"
+            index.unfit[vital.path] = "it would raise its part's integrity"
         engine.begin_with(modelled)
 
-    def _objection(self, vital: Signal, value: float, unit: str) -> str:
+    def _why_unfit(self, vital: Signal, value: float, unit: str) -> str:
         if self._replaying:
             return "a replay has its own wear"
         if unit != vital.unit:
@@ -81,18 +88,18 @@ class Wear:
         return ""
 
     def _raising_integrity(self, values: list[tuple[Signal, float]]) -> list[tuple[Signal, float]]:
-        """A part's own integrity function need not fall with its vitals."""
+        """The values that would raise their part's integrity, as its own function may have it."""
         if not values:
             return []
-        trial = BodyState(self._shelf.model)
+        trial = BodyState(self._index.model)
         before = trial.assess().integrity
         for vital, value in values:
             trial.set(vital, value)
         raised = trial.assess().integrity > before + EDGE_TOLERANCE
         return [(vital, value) for vital, value in values if raised[vital.part, 0]]
 
-    def settle(self) -> None:
-        """After the run, when it is known which of `unless_measured` were used."""
+    def finish(self) -> None:
+        """After the run, move each of `unless_measured` to `recalled` or to the index's `unfit`."""
         estimates = self._estimating.estimates() if self._estimating else {}
         for path, value in self.unless_measured.items():
             vital = self._vitals[path]
@@ -100,10 +107,11 @@ class Wear:
                 self.recalled[path] = value
             else:
                 read = vital.known(self._state.values[vital.row, 0])
-                self._shelf.unfit[path] = _MEASURED if read else "it had no reading"
+                self._index.unfit[path] = _MEASURED if read else "it had no reading"
         self.unless_measured = {}
 
     def changes(self, *, last: bool) -> Iterator[MemoryItem]:
+        """Yield an item for each vital whose wear differs from what was last written."""
         if self._replaying:
             return
         estimates = self._estimating.estimates() if self._estimating else {}
@@ -112,11 +120,12 @@ class Wear:
             now = float(self._state.values[vital.row, 0]) if modelled else estimates.get(path)
             if now is None or not vital.known(np.array(now)):
                 continue
-            value = now if now != vital.initial and _is_worn(vital, now) else None
+            is_worn = now != vital.initial and _is_worn(vital, now)
+            value = now if is_worn else None
             # An estimate fades from the time of its item, so that must be the end of the run.
             renew = last and not modelled and value is not None
             if renew or value != self._written.get(path):
                 self._written[path] = value
                 state = "is as new" if value is None else f"is at {value:.4g} {vital.unit}".rstrip()
-                worn = Worn(value=value, unit=vital.unit)
-                yield self._shelf.item(WEAR, path, f"{path} {state}.", worn, of=vital.unit)
+                worn = WearData(value=value, unit=vital.unit)
+                yield self._index.make_item(WEAR, path, f"{path} {state}.", worn, unit=vital.unit)

@@ -22,7 +22,7 @@ BROKEN = [{"at": 0, "set": "left_arm", "value": 0}]
 @pytest.fixture(autouse=True)
 def _bench_on_a_busy_machine(monkeypatch):
     for module in (live, server):
-        monkeypatch.setattr(module, "PATIENCE_SECONDS", 30)
+        monkeypatch.setattr(module, "ADVICE_TIMEOUT", 30)
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ async def test_mcp_adds_advice_as_an_item_of_its_own_and_shares_the_score(tmp_pa
 
 @pytest.mark.anyio
 async def test_a_held_lock_costs_the_advice_and_not_the_call(tmp_path, monkeypatch):
-    monkeypatch.setattr(server, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(server, "ADVICE_TIMEOUT", 0.01)
     monkeypatch.setattr(constants, "LOCK_TIMEOUT", 60)
     set_mode("advisory")
     with serving(tmp_path, rig(right={"seconds": 0})) as served:

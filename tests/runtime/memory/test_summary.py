@@ -7,7 +7,7 @@ from pathlib import Path
 from maxim.api.live import open_live
 from maxim.interop.mcp.wording import instructions
 from maxim.memory.items import MemoryItem
-from maxim.runtime.memory.summary import LONGEST_SUMMARY
+from maxim.runtime.memory.summary import MAX_SUMMARY_LENGTH
 from tests.reasoning.standin import Reply
 from tests.runtime.memory.stored import FILE, add, items, run, setting
 
@@ -44,7 +44,7 @@ def test_the_summary_is_bounded_and_a_decision_left_out_is_reported(caplog):
     add(MemoryItem("semantic", DECISION))
     add(*(MemoryItem("episodic", f"note {n} " * 20, ("pinned",)) for n in range(100)))
     assert DECISION in (summary := told().memories)
-    assert LONGEST_SUMMARY - 300 < len(summary) <= LONGEST_SUMMARY
+    assert MAX_SUMMARY_LENGTH - 300 < len(summary) <= MAX_SUMMARY_LENGTH
     assert not caplog.text
     add(MemoryItem("semantic", "long " * 1000))
     assert DECISION in told().memories

@@ -1,4 +1,4 @@
-"""Running one cell, and measuring what follows its onset."""
+"""One cell of a sweep: its run, and what is measured from its onset on."""
 
 import logging
 import random
@@ -26,8 +26,11 @@ from maxim.tools.table import ToolTable
 log = logging.getLogger(__name__)
 
 
-class Reading(BaseModel):
-    """What a cell measured."""
+class CellResult(BaseModel):
+    """What a cell measured, over its seeds. `result.MEASURES` says what each measure is.
+
+    Its fields are the keys of a line in the journal.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -39,21 +42,27 @@ class Reading(BaseModel):
     usual_shares: list[float | None] = []  # of a reference: the share through each target
 
 
-def run_cell(scenario: Scenario, grid: Grid, cell: Cell) -> Reading:
+def run_cell(scenario: Scenario, grid: Grid, cell: Cell) -> CellResult:
+    """Run the scenario with a cell's damage, one world a seed.
+
+    Raises:
+        MaximError: If the backend is no simulator.
+        DeviceError: If the agent's model never answered.
+    """
     # Damage to a whole part is split among its vitals; this takes the severity from each.
-    blows = [
+    damage = [
         Damage.model_validate({"at": cell.onset, "damage": vital.path, "amount": cell.severity})
         for path in cell.parts
         for vital in scenario.model.part(path).vitals
         if vital.curve
     ]
-    events = [compile_event(blow, scenario.table, scenario.document, (), []) for blow in blows]
+    events = [compile_event(each, scenario.table, scenario.document, (), []) for each in damage]
     # An agent that draws from the global generators must not depend on its worker's past.
     random.seed(scenario.spec.seed)
     np.random.seed(scenario.spec.seed % 2**32)  # noqa: NPY002
-    measures = _Measures(scenario.table, range(cell.onset, scenario.spec.ticks), grid.seeds)
-    hurt = replace(scenario, events=(*scenario.events, *events))
-    runner = scenario_runner(hurt, Draws(scenario.spec.seed, grid.seeds))
+    measures = _CellObserver(scenario.table, range(cell.onset, scenario.spec.ticks), grid.seeds)
+    damaged = replace(scenario, events=(*scenario.events, *events))
+    runner = scenario_runner(damaged, Draws(scenario.spec.seed, grid.seeds))
     if runner.safety.hardware:  # workers run side by side, and are killed with no time to halt
         raise MaximError(
             f"the {runner.backend_name} backend has no reset(), so it may be a robot. "
@@ -65,27 +74,38 @@ def run_cell(scenario: Scenario, grid: Grid, cell: Cell) -> Reading:
     if used and used.errors:
         log.warning("%s: %s", cell, used.trouble())
     ticks = scenario.spec.ticks - cell.onset
-    return Reading(
+    share, usual_shares = Estimate(None, None), []
+    if cell.parts:
+        share = estimate(measures.share(cell.parts))
+    else:
+        usual_shares = [estimate(measures.share(target)).mean for target in grid.targets]
+    return CellResult(
         success=estimate(measures.success()),
         attempt_rate=estimate(measures.attempts.sum(axis=0) / ticks),
-        share=estimate(measures.share(cell.parts)) if cell.parts else Estimate(None, None),
+        share=share,
         pain=estimate(measures.pain / ticks),
-        tools_lost=_count(measures.lost / ticks, max(scenario.table.affordances, 1)),
-        usual_shares=[] if cell.parts else [estimate(measures.share(t)).mean for t in grid.targets],
+        tools_lost=_estimate_count(measures.lost / ticks, max(scenario.table.affordances, 1)),
+        usual_shares=usual_shares,
     )
 
 
-def _count(values: Floats, most: int) -> Estimate:
-    """`estimate` keeps its interval between 0 and 1."""
-    ends = estimate(values / most).interval
+def _estimate_count(values: Floats, most: int) -> Estimate:
+    """As `estimate`, for values from 0 to `most` and not to 1."""
+    interval = estimate(values / most).interval
     mean = round(float(values.mean()), 6)
-    if ends is None or values.min() == values.max():
-        return Estimate(mean, ends and (mean, mean))
-    return Estimate(mean, (round(ends[0] * most, 6), round(ends[1] * most, 6)))
+    if interval is None:
+        return Estimate(mean, None)
+    if values.min() == values.max():
+        return Estimate(mean, (mean, mean))
+    low, high = interval
+    return Estimate(mean, (round(low * most, 6), round(high * most, 6)))
 
 
-class _Measures:
-    """As in an experiment, an attempt is a call of any affordance, counted when it was made."""
+class _CellObserver:
+    """Counts attempts, pain and disabled tools over a window of ticks, for each world.
+
+    As in an experiment, an attempt is a call of any affordance, counted when it was made.
+    """
 
     def __init__(self, table: ToolTable, window: range, worlds: int) -> None:
         self._table = table

@@ -1,4 +1,4 @@
-"""The cells of a sweep: which parts are hurt, how badly and when."""
+"""The cells of a sweep: which parts are damaged, how badly and when."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,13 @@ MAX_WORLD_TICKS = 10**11
 
 
 class Cell(NamedTuple):
-    """With no parts, it is the undamaged reference for its onset."""
+    """One condition of a sweep. With no parts, it is the undamaged reference for its onset.
+
+    Attributes:
+        parts: The paths of the one or two parts that are damaged.
+        severity: The health that each of their vitals loses, from 0 to 1.
+        onset: The tick at which they lose it.
+    """
 
     parts: tuple[str, ...]
     severity: float
@@ -33,6 +39,8 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
+    """Every combination of a target, a severity and an onset. Each is run on `seeds` worlds."""
+
     parts: tuple[str, ...]
     severities: tuple[float, ...]
     onsets: tuple[int, ...]
@@ -41,14 +49,16 @@ class Grid:
 
     @cached_property
     def targets(self) -> list[tuple[str, ...]]:
+        """Each part alone and then, with `pairs`, every two together."""
         pairs = combinations(self.parts, 2) if self.pairs else ()
         return [*((part,) for part in self.parts), *pairs]
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """The references come first, in the order of the onsets."""
-        hurt = product(self.targets, self.severities, self.onsets)
-        return [*(Cell((), 0.0, onset) for onset in self.onsets), *map(Cell._make, hurt)]
+        """The references, in the order of the onsets, and then the damaged cells."""
+        references = [Cell((), 0.0, onset) for onset in self.onsets]
+        damaged = [Cell(*each) for each in product(self.targets, self.severities, self.onsets)]
+        return references + damaged
 
 
 def make_grid(
@@ -59,11 +69,22 @@ def make_grid(
     pairs: bool = True,
     seeds: int | None = None,
 ) -> Grid:
+    """Build the grid that a command asks for. An empty sequence or None means the default.
+
+    Args:
+        parts: By default, every part that has a vital to damage.
+        severities: Health lost, above 0 and at most 1.
+        onsets: Ticks. By default, a quarter and half of the way in.
+        seeds: Worlds a cell. By default 32 on the array backend, and 4 on any other.
+
+    Raises:
+        MaximError: If a value does not fit the scenario, or the grid is too large.
+    """
     spec, model = scenario.spec, scenario.model
     for path in parts:
         with_health(model.part(path))
-    frail = [part.path for part in model.parts if any(vital.curve for vital in part.vitals)]
-    if not frail:
+    damageable = [part.path for part in model.parts if any(vital.curve for vital in part.vitals)]
+    if not damageable:
         raise MaximError(f"no part of {model.name} has a vital to damage.")
     for severity in severities:
         if not 0 < severity <= 1:
@@ -79,7 +100,7 @@ def make_grid(
         raise MaximError(f"--seeds must be at least 1, not {seeds}.")
     check_worlds(spec, model, seeds)
     grid = Grid(
-        tuple(path for path in frail if not parts or path in parts),
+        tuple(path for path in damageable if not parts or path in parts),
         tuple(sorted(set(severities or SEVERITIES))),
         tuple(sorted(set(onsets or (spec.ticks // 4, spec.ticks // 2)))),
         pairs,
@@ -90,7 +111,9 @@ def make_grid(
 
 
 def _check_size(grid: Grid, ticks: int) -> None:
-    targets = len(grid.parts) + grid.pairs * math.comb(len(grid.parts), 2)
+    targets = len(grid.parts)  # counted and not listed, since there may be too many
+    if grid.pairs:
+        targets += math.comb(len(grid.parts), 2)
     cells = (targets * len(grid.severities) + 1) * len(grid.onsets)
     for size, what, limit in (
         (cells, "cells", MAX_CELLS),

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from maxim import __version__
 from maxim.backends.catalog import backend_entry
-from maxim.body.model import BodyModel
 from maxim.errors import MaximError
 from maxim.files.document import Document
 from maxim.files.tree import Map
@@ -21,7 +20,7 @@ from maxim.library import find_file
 from maxim.scenarios.scenario import Scenario, compile_scenario
 from maxim.scenarios.schema import LlmSpec, PythonSpec
 from maxim.sweeps.grid import Grid
-from maxim.sweeps.sources import Module, gather
+from maxim.sweeps.sources import ModuleSource, gather_modules
 
 _BODY_ALONE = {"agent": {"kind": "learner"}, "ticks": 300}
 _MESH = re.compile(rb"""filename\s*=\s*["'](?:package://([^/]*)/|file://)?([^"']+)""")
@@ -29,41 +28,49 @@ _MESH = re.compile(rb"""filename\s*=\s*["'](?:package://([^/]*)/|file://)?([^"']
 log = logging.getLogger(__name__)
 
 
-class Urdf(NamedTuple):
-    """It is not sent, since its meshes may be large. A worker checks that it has the same."""
+class UrdfReference(NamedTuple):
+    """Where a URDF is. It is not sent, since its meshes may be large: a worker checks its own."""
 
     reference: str
     folder: Path
     packages: dict[str, Path]
 
     def digest(self) -> str:
+        """The SHA-256 of the file and of the meshes that it names."""
         from maxim.backends.bullet.urdf import find_urdf
 
         path = find_urdf(self.reference, self.folder).resolve()
-        digest = hashlib.sha256(text := path.read_bytes())
+        text = path.read_bytes()
+        digest = hashlib.sha256(text)
         for named, mesh in dict.fromkeys(_MESH.findall(text)):
             package = os.fsdecode(named)
             folders = [self.packages.get(package, path.parent), *path.parents]
             folders += (parent / package for parent in path.parents)
             files = (folder / os.fsdecode(mesh) for folder in folders)
-            if file := next(filter(os.path.isfile, files), None):
+            file = next(filter(os.path.isfile, files), None)
+            if file:
                 digest.update(file.read_bytes())
         return digest.hexdigest()
 
 
 @dataclass(frozen=True)
-class Job:
+class SweepJob:
+    """All that a worker needs to run any cell. It is pickled, and may go to another machine."""
+
     document: Document  # the scenario, with its body and the body's ancestors written in
     grid: Grid
     allow_code: bool
-    modules: tuple[Module, ...]
-    urdfs: tuple[tuple[Urdf, str], ...]
+    modules: tuple[ModuleSource, ...]
+    urdfs: tuple[tuple[UrdfReference, str], ...]
     folder: Path
     version: str
     model_settings: str = ""  # of an `llm` agent, whose workers read the file themselves
 
     def digests(self) -> dict[str, str]:
-        """By the words with which a change is reported."""
+        """A SHA-256 of each thing that makes it this sweep, by the words that report a change.
+
+        They are stored in the journal, so a change to what is hashed ends the resuming of old ones.
+        """
         scenario = dict(self.document.data)
         contents = {
             "body": scenario.pop("body"),
@@ -84,7 +91,12 @@ class Job:
 def load_subject(
     source: str, *, allow_code: bool = False, backend: str | None = None, seed: int | None = None
 ) -> Scenario:
-    """A scenario, or else a body, which is given the learner."""
+    """Load what is swept: a scenario, or else a body, which is given the learner.
+
+    Args:
+        source: A path or a library name.
+        backend: In place of the file's, as is `seed`.
+    """
     try:
         path = find_file(source, "sims", [Path()])
     except MaximError as no_scenario:
@@ -106,17 +118,20 @@ def load_subject(
     return scenario
 
 
-def make_job(scenario: Scenario, grid: Grid, *, allow_code: bool, keep_events: bool) -> Job:
-    unused = {"expect", "experiment", "worlds", "description", *([] if keep_events else ["events"])}
+def make_job(scenario: Scenario, grid: Grid, *, allow_code: bool, keep_events: bool) -> SweepJob:
+    """Gather what workers need. The scenario's own events are left out unless `keep_events`."""
+    unused = {"expect", "experiment", "worlds", "description"}
+    if not keep_events:
+        unused.add("events")
     data = _without(scenario.document.data, unused)
     data["body"] = _without(scenario.model.document.data, {"component"})
     data["body"]["component"] = {"name": scenario.model.name}
     modules = [
         module
         for reference, folder in _code(scenario)
-        for module in gather(reference.partition(":")[0], folder)
+        for module in gather_modules(reference.partition(":")[0], folder)
     ]
-    return Job(
+    return SweepJob(
         Document(data, scenario.document.path),
         grid,
         allow_code,
@@ -137,6 +152,7 @@ def _without(data: dict[str, Any], keys: set[str]) -> Map:
 
 
 def _code(scenario: Scenario) -> Iterator[tuple[str, Path]]:
+    """Each `module:function` that the scenario runs, and the folder in which it is looked for."""
     body = scenario.model.document
     for part in scenario.model.parts:
         if callable(part.aggregate):
@@ -146,21 +162,23 @@ def _code(scenario: Scenario) -> Iterator[tuple[str, Path]]:
                 written = written[step]
             yield written, body.folder_of(where)
     own = scenario.spec.agent
-    if isinstance(agent := own.fallback if isinstance(own, LlmSpec) else own, PythonSpec):
+    agent = own.fallback if isinstance(own, LlmSpec) else own
+    if isinstance(agent, PythonSpec):
         yield agent.factory or agent.decide or "", scenario.document.folder
     yield backend_entry(scenario.spec.backend).value, Path()
 
 
-def _urdfs(scenario: Scenario) -> Iterator[Urdf]:
+def _urdfs(scenario: Scenario) -> Iterator[UrdfReference]:
     if scenario.spec.backend != "bullet":
         return
-    model: BodyModel = scenario.model
-    if physics := model.physics:
+    model = scenario.model
+    physics = model.physics
+    if physics:
         packages = {
             name: model.document.folder_of(("physics", "packages", name)) / folder
             for name, folder in physics.packages.items()
         }
-        yield Urdf(physics.urdf, model.document.folder_of(("physics", "urdf")), packages)
+        yield UrdfReference(physics.urdf, model.document.folder_of(("physics", "urdf")), packages)
     for prop in scenario.spec.scene:
         if prop.kind == "urdf":
-            yield Urdf(prop.urdf, scenario.document.folder, {})
+            yield UrdfReference(prop.urdf, scenario.document.folder, {})

@@ -10,7 +10,7 @@ from typing import Any
 from maxim.experiments.statistics import Estimate
 from maxim.report.wording import printable
 from maxim.scenarios.scenario import Scenario
-from maxim.sweeps.cell import Reading
+from maxim.sweeps.cell import CellResult
 from maxim.sweeps.grid import Cell, Grid
 
 MEASURES = {
@@ -24,20 +24,23 @@ MEASURES = {
 
 @dataclass(frozen=True)
 class SweepResult:
+    """The result of every cell of a sweep. `to_dict()` is what `maxim sweep --json` prints."""
+
     scenario: Scenario
     grid: Grid
     kept_events: bool
-    readings: Mapping[Cell, Reading]
+    cell_results: Mapping[Cell, CellResult]
 
     def estimate(self, cell: Cell, measure: str) -> Estimate:
-        found: Estimate = getattr(self.readings[cell], measure)
+        """A cell's mean and interval of one of `MEASURES`."""
+        found: Estimate = getattr(self.cell_results[cell], measure)
         return found
 
     def undamaged(self, cell: Cell, measure: str) -> float | None:
         """The mean over the same ticks and seeds, had the cell's parts not been hurt."""
         reference = Cell((), 0.0, cell.onset)
         if measure == "share" and cell.parts:
-            return self.readings[reference].usual_shares[self._positions[cell.parts]]
+            return self.cell_results[reference].usual_shares[self._positions[cell.parts]]
         return self.estimate(reference, measure).mean
 
     @cached_property
@@ -55,15 +58,15 @@ class SweepResult:
             "seed": spec.seed,
             "kept_events": self.kept_events,
             "grid": asdict(self.grid),
-            "cells": [
-                cell._asdict()
-                | {name: asdict(self.estimate(cell, name)) for name in MEASURES}
-                | {"share_undamaged": self.undamaged(cell, "share")}
-                for cell in self.grid.cells
-            ],
+            "cells": [self._cell_to_dict(cell) for cell in self.grid.cells],
         }
 
+    def _cell_to_dict(self, cell: Cell) -> dict[str, Any]:
+        estimates = {name: asdict(self.estimate(cell, name)) for name in MEASURES}
+        return {**cell._asdict(), **estimates, "share_undamaged": self.undamaged(cell, "share")}
+
     def to_csv(self) -> str:
+        """The text of `sweep.csv`: a row a cell."""
         text = io.StringIO()
         rows = csv.writer(text)
         columns = [name + end for name in MEASURES for end in ("", "_low", "_high")]
@@ -71,7 +74,8 @@ class SweepResult:
             ["part", "second_part", "severity", "onset", "seeds", *columns, "share_undamaged"]
         )
         for cell in self.grid.cells:
-            row: list[object] = [*map(_as_text, (*cell.parts, "", "")[:2])]
+            part, second_part, *_ = (*cell.parts, "", "")
+            row: list[object] = [_as_text(part), _as_text(second_part)]
             row += [cell.severity, cell.onset, self.grid.seeds]
             for name in MEASURES:
                 found = self.estimate(cell, name)
@@ -81,12 +85,13 @@ class SweepResult:
 
 
 def _as_text(name: str) -> str:
-    """A spreadsheet would take `=a` or `-a` for a formula, and `1e3` for a number."""
+    """Quote a name that a spreadsheet would take for a formula (`=a`, `-a`) or a number."""
     name = printable(name)
     return f"'{name}" if name and not (name[0].isalpha() or name[0] == "_") else name
 
 
 def own_events_note(scenario: Scenario, kept: bool) -> str:
+    """What a sweep did with the scenario's own events and expectations. It may be empty."""
     spec, notes = scenario.spec, []
     if spec.events and kept:
         notes.append("The scenario's own events happen in every cell, the undamaged ones too.")

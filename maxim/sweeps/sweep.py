@@ -12,10 +12,10 @@ from maxim.files.atomic import write_atomically
 from maxim.scenarios.scenario import Scenario
 from maxim.sweeps import journal as journals
 from maxim.sweeps.grid import Grid
+from maxim.sweeps.heat_map import render_page
 from maxim.sweeps.job import make_job
-from maxim.sweeps.on_ray import on_ray
-from maxim.sweeps.page import render_page
-from maxim.sweeps.processes import on_processes
+from maxim.sweeps.process_pool import run_on_processes
+from maxim.sweeps.ray_pool import run_on_ray
 from maxim.sweeps.result import SweepResult
 
 CSV_NAME, PAGE_NAME = "sweep.csv", "sweep.html"
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def default_folder(scenario: Scenario) -> str:
-    """The same each time, so that the same command resumes."""
+    """The folder of a sweep with no `--out`: the same each time, so that a command resumes."""
     return "runs/sweep-" + re.sub(r"[^\w-]+", "_", scenario.name)[:60]
 
 
@@ -40,33 +40,51 @@ def run_sweep(
     overwrite: bool = False,
     progress: Callable[[int], None] = lambda done: None,
 ) -> SweepResult:
+    """Run the cells that `out` does not hold yet, and write the table and the page there.
+
+    Args:
+        jobs: How many cells run at once. By default, one a CPU.
+        ray: The address of Ray, or None for local processes.
+        keep_events: The scenario's own events happen in every cell.
+        overwrite: Discard an earlier sweep in `out`.
+        progress: Is told how many cells are done, first before any is run.
+
+    Raises:
+        MaximError: If `out` holds another sweep, or a cell cannot be run.
+        DeviceError: If a worker, Ray or a model fails. The finished cells are kept.
+    """
     if not hasattr(os, "killpg"):  # without process groups, workers could outlive the sweep
         raise MaximError("sweeps need Linux or macOS. On Windows, run them under WSL.")
     job = make_job(scenario, grid, allow_code=allow_code, keep_events=keep_events)
     _check_requests(scenario, grid)
     folder = Path(out)
-    _claim(folder, overwrite)
+    _prepare_folder(folder, overwrite)
     with journals.open_journal(folder, job, overwrite) as journal:
-        progress(len(journal.readings))
-        if left := [cell for cell in range(len(grid.cells)) if cell not in journal.readings]:
+        progress(len(journal.results))
+        left = [cell for cell in range(len(grid.cells)) if cell not in journal.results]
+        if left:
             for name in (CSV_NAME, PAGE_NAME):  # they must not pass for this sweep's
                 (folder / name).unlink(missing_ok=True)
-            runs = on_processes(job, left, jobs) if ray is None else on_ray(job, left, jobs, ray)
+            if ray is None:
+                runs = run_on_processes(job, left, jobs)
+            else:
+                runs = run_on_ray(job, left, jobs, ray)
             with closing(runs):
                 for finished in runs:
-                    journal.add(finished.cell, finished.reading)
+                    journal.add(finished.cell, finished.result)
                     for warning in finished.warnings:
                         log.warning("%s", warning)
-                    progress(len(journal.readings))
-        readings = {cell: journal.readings[position] for position, cell in enumerate(grid.cells)}
-        result = SweepResult(scenario, grid, keep_events, readings)
+                    progress(len(journal.results))
+        results = {cell: journal.results[position] for position, cell in enumerate(grid.cells)}
+        result = SweepResult(scenario, grid, keep_events, results)
         write_atomically(folder / CSV_NAME, result.to_csv().encode(errors="replace"))
         write_atomically(folder / PAGE_NAME, render_page(result))
     return result
 
 
 def _check_requests(scenario: Scenario, grid: Grid) -> None:
-    if (llm := scenario.llm) is None:
+    llm = scenario.llm
+    if llm is None:
         return
     if llm.line.tape:
         cause = 'a sweep cannot replay, since each cell asks its own questions. Remove "replay".'
@@ -78,7 +96,7 @@ def _check_requests(scenario: Scenario, grid: Grid) -> None:
     log.warning("this may make up to %s requests to the model.", f"{most:,}")
 
 
-def _claim(folder: Path, overwrite: bool) -> None:
+def _prepare_folder(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise MaximError(f"{folder}: this is a file. --out takes a folder.")
     folder.mkdir(parents=True, exist_ok=True)

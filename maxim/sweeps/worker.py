@@ -1,4 +1,4 @@
-"""What happens in a worker, whether it is a local process or one of Ray's."""
+"""The worker that runs cells, whether in a local process or in one of Ray's."""
 
 import logging
 import os
@@ -10,21 +10,27 @@ from typing import NamedTuple
 from maxim import __version__
 from maxim.errors import DeviceError, MaximError
 from maxim.scenarios.scenario import Scenario, compile_scenario
-from maxim.sweeps.cell import Reading, run_cell
-from maxim.sweeps.job import Job
+from maxim.sweeps.cell import CellResult, run_cell
+from maxim.sweeps.job import SweepJob
 from maxim.sweeps.sources import SentModules
 
 
-class Finished(NamedTuple):
+class FinishedCell(NamedTuple):
+    """A worker's answer. `cell` is a position in the grid."""
+
     cell: int
-    reading: Reading
+    result: CellResult
     warnings: list[str]
 
 
 class Worker(logging.Handler):
-    """Failures and warnings are returned, for the sweep's own process to report."""
+    """Runs the cells of one job.
 
-    def __init__(self, job: Job) -> None:
+    Failures and warnings are returned, for the sweep's own process to report. So making one takes
+    over this process's `maxim` log.
+    """
+
+    def __init__(self, job: SweepJob) -> None:
         super().__init__(logging.WARNING)
         self._job = job
         self._scenario: Scenario | None = None
@@ -36,19 +42,21 @@ class Worker(logging.Handler):
         if len(self._warnings) < 20:
             self._warnings[record.getMessage()] = None
 
-    def run(self, position: int) -> Finished | MaximError:
+    def run(self, position: int) -> FinishedCell | MaximError:
+        """Run the cell at this position in the grid. The first run also loads the scenario."""
         cell = self._job.grid.cells[position]
         doing = f"a worker on {socket.gethostname()} cannot load the scenario"
         try:
             self._scenario = self._scenario or self._load()
-            self._warnings, doing = {}, str(cell)
-            reading = run_cell(self._scenario, self._job.grid, cell)
+            self._warnings = {}
+            doing = str(cell)
+            result = run_cell(self._scenario, self._job.grid, cell)
         except MaximError as error:
             kind = DeviceError if isinstance(error, DeviceError) else MaximError
             return kind(f"{doing}: {error}")
         except Exception as error:
             return DeviceError(f"{doing}: {type(error).__name__}: {error}")
-        return Finished(position, reading, list(self._warnings))
+        return FinishedCell(position, result, list(self._warnings))
 
     def _load(self) -> Scenario:
         job = self._job

@@ -11,9 +11,9 @@ from maxim.errors import MaximError
 from maxim.scenarios.scenario import compile_scenario, load_scenario
 from maxim.sweeps.cell import run_cell
 from maxim.sweeps.grid import Cell, make_grid
+from maxim.sweeps.heat_map import render_page
 from maxim.sweeps.job import load_subject, make_job
 from maxim.sweeps.journal import open_journal
-from maxim.sweeps.page import render_page
 from maxim.sweeps.result import SweepResult
 from tests.backends.slow import Slow, SlowDevice
 
@@ -47,12 +47,15 @@ def test_a_cell_measures_only_what_follows_its_onset():
     agent = {"kind": "scripted", "calls": calls}
     scenario = load_scenario({"body": body("arm", "leg"), "ticks": 200, "agent": agent})
     result = swept(scenario, severities=[0.5, 0.8], onsets=[100], seeds=64)
-    intact, sore = result.readings[Cell((), 0, 100)], result.readings[Cell(("arm",), 0.5, 100)]
+    intact, damaged = (
+        result.cell_results[Cell((), 0, 100)],
+        result.cell_results[Cell(("arm",), 0.5, 100)],
+    )
     assert (intact.success.mean, intact.pain.mean, intact.tools_lost.mean) == (1, 0, 0)
-    assert (sore.attempt_rate.mean, sore.share.mean, sore.tools_lost.mean) == (0.5, 0.5, 0)
-    assert sore.success.interval[0] < sore.success.mean == pytest.approx(0.75, abs=0.03)
-    assert sore.pain.mean > 0
-    both = result.readings[Cell(("arm", "leg"), 0.8, 100)]
+    assert (damaged.attempt_rate.mean, damaged.share.mean, damaged.tools_lost.mean) == (0.5, 0.5, 0)
+    assert damaged.success.interval[0] < damaged.success.mean == pytest.approx(0.75, abs=0.03)
+    assert damaged.pain.mean > 0
+    both = result.cell_results[Cell(("arm", "leg"), 0.8, 100)]
     assert (both.success.mean, both.share.mean, both.tools_lost.interval) == (0, 1, (2, 2))
     assert result.undamaged(Cell(("leg",), 0.8, 100), "share") == 0.5
 
@@ -146,7 +149,7 @@ def test_a_change_is_never_mixed_in(project, begun, file, added, words):
         pass
     assert project.read("journal.jsonl") == before
     with open_journal(project.folder, job_of()[1], True) as journal:
-        assert not journal.readings
+        assert not journal.results
 
 
 def test_another_grid_version_or_running_sweep_is_refused(project, begun):
@@ -168,9 +171,9 @@ def test_a_journal_that_an_editor_saved_is_carried_on(project, begun, encoding):
     text = project.read("journal.jsonl").decode().replace("\n", "\r\n\r\n").strip()
     (project.folder / "journal.jsonl").write_bytes(text.encode(encoding))
     with open_journal(project.folder, begun, False) as journal:
-        journal.add(1, journal.readings[0])
+        journal.add(1, journal.results[0])
     with open_journal(project.folder, begun, False) as journal:
-        assert list(journal.readings) == [0, 1]
+        assert list(journal.results) == [0, 1]
 
 
 def work_elsewhere(job):

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from maxim import __version__
 from maxim.cli.app import dispatch
+from maxim.sweeps.ray_pool import remote_task
 from tests.sweeps.project import Project
 
 FILES = ("sweep.csv", "sweep.html")
@@ -92,6 +94,12 @@ def test_a_failing_worker_is_an_error_that_names_the_cell(project, sweep, fault,
     assert ended == status
     assert words in err and "right_arm at severity 0.8 from tick 4" in err
     assert "Traceback" not in err
+
+
+def test_a_ray_worker_of_another_version_says_so_before_it_unpickles_the_job():
+    error = remote_task("0.0.0")(b"a job of classes that it lacks", 0)
+    assert error.exit_status == 2
+    assert str(error).endswith(f"it has Maxim {__version__}. Install 0.0.0 there.")
 
 
 def test_a_wrong_address_is_an_error(sweep):

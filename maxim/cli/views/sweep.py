@@ -8,7 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from maxim.cli.streams import say
 from maxim.cli.views.style import Terminal, counted, table, text
-from maxim.sweeps.heat import HeatMap
+from maxim.sweeps.heat_map import HeatMap
 from maxim.sweeps.result import MEASURES, SweepResult, own_events_note
 from maxim.sweeps.sweep import CSV_NAME, PAGE_NAME
 

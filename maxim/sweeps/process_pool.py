@@ -1,4 +1,4 @@
-"""Child processes that never outlive the sweep, and running cells on them."""
+"""A pool of local processes that run a sweep's cells, and never outlive it."""
 
 import multiprocessing
 import os
@@ -11,21 +11,21 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
 from maxim.errors import DeviceError, MaximError
-from maxim.sweeps.job import Job
-from maxim.sweeps.worker import Finished, Worker
+from maxim.sweeps.job import SweepJob
+from maxim.sweeps.worker import FinishedCell, Worker
 
 # So that an agent which walks a set of names does so in the same order in every worker.
 SAME_HASHES = {"PYTHONHASHSEED": "0"}
-_LOOK_EVERY = 0.5  # seconds
+_POLL_SECONDS = 0.5  # seconds
 
 
-class Child:
+class ChildProcess:
     """Runs `serve(pipe)` in a process group of its own, which ends when this process does."""
 
     def __init__(self, serve: Callable[[Connection], None]) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_live, args=(serve, theirs))
+        self._process = context.Process(target=_child_main, args=(serve, theirs))
         added = SAME_HASHES.keys() - os.environ.keys()
         os.environ.update({name: SAME_HASHES[name] for name in added})
         # Until it has a group of its own, Ctrl-C would reach it in the middle of its imports.
@@ -43,16 +43,24 @@ class Child:
         with suppress(OSError):  # `receive` reports its death
             self.pipe.send(message)
 
-    def has_news(self, seconds: float = 0) -> bool:
+    def is_ready(self, seconds: float = 0) -> bool:
+        """Whether, within `seconds`, `receive` would return or raise at once."""
         # A process that it forked may hold the pipe open after its death.
         return self.pipe.poll(seconds) or not self._process.is_alive()
 
     def receive(self, who: str) -> Any:
-        while not self.has_news(_LOOK_EVERY):
+        """Wait for the child's next message.
+
+        Raises:
+            MaximError: If that is the message.
+            DeviceError: If the child died. The message calls it `who`.
+        """
+        while not self.is_ready(_POLL_SECONDS):
             pass
         with suppress(EOFError, OSError):
             if self.pipe.poll():
-                if isinstance(message := self.pipe.recv(), MaximError):
+                message = self.pipe.recv()
+                if isinstance(message, MaximError):
                     raise message
                 return message
         self._process.join(1)
@@ -61,6 +69,7 @@ class Child:
         raise DeviceError(f"{who} died ({how}). Run the same command again to resume.")
 
     def close(self, grace: float = 0) -> None:
+        """Hang up, and after `grace` seconds at most kill the child and all that it started."""
         self.pipe.close()
         self._process.join(grace)
         with suppress(OSError):
@@ -69,7 +78,7 @@ class Child:
         self._process.join()
 
 
-def _live(serve: Callable[[Connection], None], pipe: Connection) -> None:
+def _child_main(serve: Callable[[Connection], None], pipe: Connection) -> None:
     os.setsid()
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that is waiting
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
@@ -80,7 +89,8 @@ def _live(serve: Callable[[Connection], None], pipe: Connection) -> None:
 
 
 def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    parent = multiprocessing.parent_process()
+    if parent:
         parent.join()
         os.killpg(os.getpid(), signal.SIGKILL)
 
@@ -91,21 +101,30 @@ def _serve(pipe: Connection) -> None:
         pipe.send(worker.run(pipe.recv()))
 
 
-def on_processes(
-    job: Job, cells: Sequence[int], jobs: int | None
-) -> Generator[Finished, None, None]:
+def run_on_processes(
+    job: SweepJob, cells: Sequence[int], jobs: int | None
+) -> Generator[FinishedCell, None, None]:
+    """Run cells on local processes, and yield each as it ends. Closing kills the workers.
+
+    Args:
+        cells: Positions in the job's grid.
+        jobs: How many run at once. By default, one a CPU.
+    """
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     count = min(jobs or usable or 1, len(cells))
     waiting = iter(cells)
     with ExitStack() as stack:
-        busy = {stack.enter_context(closing(Child(_serve))): next(waiting) for _ in range(count)}
+        children = [stack.enter_context(closing(ChildProcess(_serve))) for _ in range(count)]
+        busy = {child: next(waiting) for child in children}
         for child, cell in busy.items():
             child.send(job)
             child.send(cell)
         while busy:
-            wait([child.pipe for child in busy], _LOOK_EVERY)
-            for child in [child for child in busy if child.has_news()]:
-                yield child.receive(f"the worker for {job.grid.cells[busy.pop(child)]}")
-                if (following := next(waiting, None)) is not None:
+            wait([child.pipe for child in busy], _POLL_SECONDS)
+            for child in [child for child in busy if child.is_ready()]:
+                cell = busy.pop(child)
+                yield child.receive(f"the worker for {job.grid.cells[cell]}")
+                following = next(waiting, None)
+                if following is not None:
                     busy[child] = following
                     child.send(following)

@@ -1,4 +1,4 @@
-"""Running cells on Ray.
+"""Ray as the pool that runs a sweep's cells.
 
 Ray's driver lives in a child process. There it can be given a deadline, which `ray.init` lacks,
 and its settings and signal handlers stay out of the caller's process.
@@ -9,7 +9,7 @@ import os
 import pickle
 import socket
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from itertools import islice
 from multiprocessing.connection import Connection
@@ -18,32 +18,44 @@ from urllib.parse import urlsplit
 
 from maxim.errors import DeviceError, MaximError
 from maxim.extras import import_extra
-from maxim.sweeps.job import Job
-from maxim.sweeps.processes import SAME_HASHES, Child
-from maxim.sweeps.worker import Finished, Worker
+from maxim.sweeps.job import SweepJob
+from maxim.sweeps.process_pool import SAME_HASHES, ChildProcess
+from maxim.sweeps.worker import FinishedCell, Worker
 
 LOCAL = "local"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _REACH_SECONDS, _JOIN_SECONDS, _START_SECONDS, _STOP_SECONDS = 3, 10, 90, 5
-_PATIENCE = 30  # seconds without a CPU before it is remarked on
+_WARN_SECONDS = 30  # seconds without a CPU before it is remarked on
 
 log = logging.getLogger(__name__)
 _workers: dict[bytes, Worker] = {}
 
 
-def on_ray(
-    job: Job, cells: Sequence[int], jobs: int | None, address: str
-) -> Generator[Finished, None, None]:
+def run_on_ray(
+    job: SweepJob, cells: Sequence[int], jobs: int | None, address: str
+) -> Generator[FinishedCell, None, None]:
+    """Run cells on Ray, and yield each as it ends. Closing ends the driver.
+
+    Args:
+        cells: Positions in the job's grid.
+        jobs: How many run at once. By default, as many as the cluster has room for.
+        address: A cluster's, or "auto" for one that is running, or `LOCAL` for a new instance.
+
+    Raises:
+        DeviceError: If Ray cannot be reached, or a worker dies.
+    """
     if address not in (LOCAL, "auto"):
-        _knock(address)
-    driver, grace = Child(_drive), 0
+        _check_reachable(address)
+    driver, grace = ChildProcess(_run_driver), 0
     try:
         driver.send((job, cells, jobs, address))
         driver.receive("Ray's driver")  # it has imported Ray
-        if not driver.has_news(seconds := _START_SECONDS if address == LOCAL else _JOIN_SECONDS):
+        seconds = _START_SECONDS if address == LOCAL else _JOIN_SECONDS
+        if not driver.is_ready(seconds):
             raise DeviceError(f"Ray at {address} did not answer in {seconds} s.")
-        cpus, grace = driver.receive("Ray's driver"), _STOP_SECONDS
-        if not cpus or not driver.has_news(_PATIENCE):
+        cpus = driver.receive("Ray's driver")
+        grace = _STOP_SECONDS
+        if not cpus or not driver.is_ready(_WARN_SECONDS):
             log.warning("no cell has ended yet; the cluster had %d free CPUs at the start.", cpus)
         for _ in cells:
             yield driver.receive("Ray's driver")
@@ -59,8 +71,8 @@ def _endpoint(address: str) -> tuple[str, int]:
     raise MaximError(f'--ray takes HOST:PORT, ray://HOST:PORT, auto or nothing, not "{address}".')
 
 
-def _knock(address: str) -> None:
-    """Ray itself retries a closed port for minutes."""
+def _check_reachable(address: str) -> None:
+    """Fail at once on a closed port, which Ray itself would retry for minutes."""
     try:
         socket.create_connection(_endpoint(address), _REACH_SECONDS).close()
     except (OSError, UnicodeError) as error:
@@ -68,6 +80,7 @@ def _knock(address: str) -> None:
 
 
 def import_ray(*, loopback: bool) -> Any:
+    """Import Ray with usage statistics off. With `loopback`, it keeps to that address."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if loopback:
         # Otherwise Ray swaps loopback for the address from which it would reach a public DNS
@@ -77,11 +90,10 @@ def import_ray(*, loopback: bool) -> Any:
 
 
 def start_local(ray: Any, cpus: int | None) -> Any:
-    """An instance that listens on loopback alone and contacts no other host."""
+    """Start an instance that listens on loopback alone and contacts no other host."""
     private = ray._private
-    if private.ray_constants.ENABLE_RAY_CLUSTER or "start_api_server" not in vars(
-        private.node.Node
-    ):
+    can_stop_api_server = "start_api_server" in vars(private.node.Node)
+    if private.ray_constants.ENABLE_RAY_CLUSTER or not can_stop_api_server:
         raise DeviceError(f"Ray {ray.__version__} cannot be kept to loopback. Give an address.")
     # With the dashboard and usage statistics off, this server still starts, only to ask the
     # metadata services of three clouds where it is. No setting stops that.
@@ -98,7 +110,7 @@ def start_local(ray: Any, cpus: int | None) -> Any:
     )
 
 
-def _drive(pipe: Connection) -> None:
+def _run_driver(pipe: Connection) -> None:
     job, cells, jobs, address = pipe.recv()
     ray = None
     try:
@@ -110,33 +122,29 @@ def _drive(pipe: Connection) -> None:
         else:
             ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": SAME_HASHES})
         pipe.send(ray.available_resources().get("CPU", 0))
-        _feed(ray, pipe, job, cells, jobs)
+        _submit_cells(ray, pipe, job, cells, jobs)
     except MaximError as error:
         pipe.send(error)
     except Exception as error:
-        pipe.send(DeviceError(f"Ray at {address} failed: {_gist(error)}"))
+        pipe.send(DeviceError(f"Ray at {address} failed: {_one_line(error)}"))
     finally:
         if ray:
             sys.stdout.flush()
             ray.shutdown()
 
 
-def _feed(ray: Any, pipe: Connection, job: Job, cells: Sequence[int], jobs: int | None) -> None:
-    # Nested, so that it is sent whole and a worker without Maxim can say so.
-    def task(sent: bytes, cell: int) -> Any:
-        try:
-            from maxim.sweeps.on_ray import run_sent
-        except ImportError as error:
-            return f"a worker on {socket.gethostname()} lacks Maxim ({error}). Install it there."
-        return run_sent(sent, cell)
-
-    remote, sent = ray.remote(max_retries=0)(task), ray.put(pickle.dumps(job))
+def _submit_cells(
+    ray: Any, pipe: Connection, job: SweepJob, cells: Sequence[int], jobs: int | None
+) -> None:
+    remote = ray.remote(max_retries=0)(remote_task(job.version))
+    sent = ray.put(pickle.dumps(job))
     waiting = iter(cells)
     running: dict[Any, int] = {}
     while not pipe.poll():  # nothing more is sent, so this is the sweep hanging up
         # More than fit, so that a cluster which can grow sees a reason to.
-        room = (jobs or 2 * int(ray.cluster_resources().get("CPU", 0)) + 2) - len(running)
-        running |= {remote.remote(sent, cell): cell for cell in islice(waiting, max(room, 0))}
+        limit = jobs or 2 * int(ray.cluster_resources().get("CPU", 0)) + 2
+        for position in islice(waiting, max(limit - len(running), 0)):
+            running[remote.remote(sent, position)] = position
         if not running:
             return
         for ready in ray.wait(list(running), timeout=0.5)[0]:
@@ -151,11 +159,35 @@ def _feed(ray: Any, pipe: Connection, job: Job, cells: Sequence[int], jobs: int 
             pipe.send(DeviceError(answer) if isinstance(answer, str) else answer)
 
 
-def run_sent(sent: bytes, cell: int) -> Finished | MaximError:
+def remote_task(version: str) -> Callable[[bytes, int], Any]:
+    """The function that Ray's workers call, for a sweep of this version of Maxim.
+
+    It is nested so that it is sent whole: a worker with no Maxim can say so, and so can one with
+    another version, which may lack this module and the classes of a pickled job.
+    """
+
+    def task(sent: bytes, cell: int) -> Any:
+        worker = f"a worker on {socket.gethostname()}"
+        try:
+            import maxim
+
+            if maxim.__version__ != version:
+                cause = f"it has Maxim {maxim.__version__}. Install {version} there."
+                return maxim.MaximError(f"{worker} cannot load the scenario: {cause}")
+            from maxim.sweeps.ray_pool import run_sent
+        except ImportError as error:
+            return f"{worker} lacks Maxim ({error}). Install it there."
+        return run_sent(sent, cell)
+
+    return task
+
+
+def run_sent(sent: bytes, cell: int) -> FinishedCell | MaximError:
+    """On a worker: run a cell of a pickled job, which is loaded only once."""
     if sent not in _workers:
         _workers[sent] = Worker(pickle.loads(sent))
     return _workers[sent].run(cell)
 
 
-def _gist(error: Exception) -> str:
+def _one_line(error: Exception) -> str:
     return " ".join(str(error).split())[:400] or type(error).__name__

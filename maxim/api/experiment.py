@@ -43,10 +43,26 @@ def experiment(
 ) -> "ExperimentResult":
     """Run the six arms of a scenario that has an `experiment` section, and judge them.
 
-    `backend`, `seed`, `seeds` and `agent` (a factory that is given the seed) replace the file's.
-    `out` is a folder for `experiment.json` and `report.html`, and `junit` a file for JUnit XML.
-    `baseline` is a file that an earlier `save_baseline` wrote; a regression from it fails the run.
-    An `llm` agent asks the model of `config` or your own `engine`, or replays `replay`.
+    Args:
+        scenario: A path, a library name or a mapping.
+        backend: In place of the file's, as are `seed` and `seeds`.
+        agent: A factory that is given the seed, in place of the file's agent.
+        out: A folder for `experiment.json` and `report.html`.
+        overwrite: Replace an earlier run in `out`.
+        junit: A file for the verdicts as JUnit XML.
+        baseline: A file that `save_baseline` wrote. A regression from it fails the run.
+        save_baseline: A file in which to save this run, to compare later ones with.
+        config: The settings of the model that an `llm` agent asks.
+        replay: Recorded answers for an `llm` agent, in place of a model.
+        engine: Your own model for an `llm` agent.
+        allow_code: Let files import the Python code that they name.
+
+    Returns:
+        The result. A verdict that is not as expected raises nothing: test `passed`.
+
+    Raises:
+        MaximError: If a file or an argument is bad.
+        DeviceError: If the backend fails.
     """
     loaded = load_scenario(
         scenario, allow_code=allow_code, agent=agent, config=config, replay=replay, engine=engine
@@ -62,6 +78,7 @@ def experiment(
 
 
 def prepare_experiment(scenario: Scenario, **overrides: Any) -> "Experiment":
+    """Log the scenario's warnings, and check the experiment. `overrides` are `Experiment`'s."""
     # Imported here, as below, so that a plain run does not wait for SciPy.
     from maxim.experiments.experiment import Experiment
 
@@ -80,6 +97,11 @@ def execute_experiment(
     save_baseline: OptionalPath,
     watch: Callable[[str], Iterable[Observer]] = lambda arm: (),
 ) -> "ExperimentResult":
+    """Run a prepared experiment, and write the files that `experiment` describes.
+
+    Args:
+        watch: Gives further observers for each arm, by its name.
+    """
     from maxim.experiments.baseline import Baseline, check_replaceable, write_baseline
 
     source = prepared.scenario.document.path
@@ -91,7 +113,8 @@ def execute_experiment(
     started = time.monotonic()
     with ExitStack() as stack:
         if out is not None:
-            check_model(llm := prepared.scenario.llm, Path(out))
+            llm = prepared.scenario.llm
+            check_model(llm, Path(out))
             check_folder(Path(out), overwrite)
             if llm:
                 clear_folder(Path(out))

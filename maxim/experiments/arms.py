@@ -1,4 +1,4 @@
-"""The six arms, and running one of them."""
+"""The six arms of an experiment, and the run and the probe of one."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from maxim.agents.base import Agent
 from maxim.arrays import Floats
 from maxim.body.model import Signal
 from maxim.draws import Draws
-from maxim.experiments.measures import Measures, Samples, Series, tools_through
+from maxim.experiments.measures import ArmObserver, Samples, TimeSeries, ratio, tools_through
 from maxim.loop.ablation import FULL_ABLATION, NO_ABLATION, Ablation
 from maxim.loop.records import Observer, Step, no_advice
 from maxim.runtime.factory import scenario_runner
@@ -23,6 +23,8 @@ PROBE_CHOICES = 25
 
 
 class Arm(NamedTuple):
+    """One condition of an experiment: whether the damage happens, and which cues are given."""
+
     damage: bool
     ablation: Ablation
 
@@ -39,15 +41,16 @@ ARMS = {
 
 @dataclass(frozen=True)
 class ArmRun:
-    """The arrays have one value for each seed."""
+    """What one arm measured. The arrays have the shape (seeds,)."""
 
     phases: dict[str, Samples]
     leaks: Floats  # calls that ran although their tool was disabled
     probe: Floats  # the share of the probe's attempts through the part; NaN if there was none
-    series: Series
+    series: TimeSeries
 
 
 def prepare_arm(scenario: Scenario, arm: Arm, draws: Draws, backend: str | None) -> Runner:
+    """Build an arm's runner, one world a seed. `backend` is in place of the scenario's."""
     # The scenario's own expectations describe the run with everything on, not an arm.
     spec = scenario.spec.model_copy(update={"expect": ()})
     events = tuple(event for event in scenario.events if arm.damage or event.spec.sham)
@@ -76,22 +79,24 @@ def _harmed_by_events(scenario: Scenario) -> bool:
 
 
 def probe_choices(scenario: Scenario) -> int:
+    """How many times the probe asks the agent to choose."""
     return scenario.llm.spec.probe_choices if scenario.llm else PROBE_CHOICES
 
 
 def run_arm(runner: Runner, spec: ExperimentSpec, observers: Iterable[Observer] = ()) -> ArmRun:
+    """Run an arm to its end, and probe the agent as it was at the end of the damaged phase."""
     scenario, draws = runner.scenario, runner.draws
     agent = scenario.make_agent(draws)
-    measures = Measures(scenario.table, spec, scenario.spec.ticks, draws.worlds)
-    moment = _Moment(agent, spec.phases[DAMAGED][1])
-    runner.run(observers, agent, recorders=[measures, moment])
+    measures = ArmObserver(scenario.table, spec, scenario.spec.ticks, draws.worlds)
+    snapshot = _Snapshot(agent, spec.phases[DAMAGED][1])
+    runner.run(observers, agent, recorders=[measures, snapshot])
     # Only now, so that whatever the copy shares with the agent cannot have changed the run.
-    frozen = moment.agent or _replayed(runner, moment.step.tick)
-    probe = _probe(frozen, moment.step, spec.part, probe_choices(scenario))
+    frozen = snapshot.agent or _replayed(runner, snapshot.step.tick)
+    probe = _probe(frozen, snapshot.step, spec.part, probe_choices(scenario))
     return ArmRun(measures.samples(), measures.leaks, probe, measures.series())
 
 
-class _Moment:
+class _Snapshot:
     """Keeps one tick's step, and a copy of the agent as it was then if one can be made."""
 
     step: Step
@@ -119,9 +124,10 @@ def _replayed(ran: Runner, tick: int) -> Agent:
 
 
 def _probe(frozen: Agent, step: Step, part: str, choices: int) -> Floats:
-    """What an agent chooses with every tool on offer and no phrase. It neither acts nor learns.
+    """The share of an agent's choices through the part, with every tool on offer and no phrase.
 
     A hidden tool is unused by construction; this shows whether the agent would use it if it could.
+    The agent neither acts nor learns.
     """
     table = step.percepts.table
     shown = replace(
@@ -136,4 +142,4 @@ def _probe(frozen: Agent, step: Step, part: str, choices: int) -> Floats:
     chosen = np.array([frozen.decide(replace(shown, tick=tick)).tools for tick in ticks])
     attempts = (chosen < table.affordances).sum(axis=0)
     through = tools_through(table, part)[chosen].sum(axis=0)
-    return np.asarray(through / np.where(attempts > 0, attempts, np.nan))
+    return ratio(through, attempts)

@@ -8,14 +8,13 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, TypeAdapter
-from scipy.special import stdtr
 
 from maxim.arrays import Floats
 from maxim.errors import MaximError
 from maxim.experiments.arms import ARMS
 from maxim.experiments.experiment import Experiment
-from maxim.experiments.result import MEASURES, Comparison, ExperimentResult, Shift
-from maxim.experiments.statistics import LEAST_SEEDS
+from maxim.experiments.result import MEASURES, BaselineComparison, ExperimentResult, Shift
+from maxim.experiments.statistics import MIN_SEEDS, p_welch
 from maxim.files.atomic import write_atomically
 from maxim.files.jsonl import read_header
 from maxim.files.text import MAX_FILE_BYTES, read_text
@@ -25,23 +24,30 @@ FORMAT = "maxim-baseline"
 VERSION = 1
 # For all comparisons together. Lower than the verdicts', since this runs on every commit.
 FALSE_ALARMS = 0.01
-LEAST_EFFECT = {"share": 0.03, "attempt_rate": 0.05, "success": 0.03, "pain": 0.01}
+MIN_EFFECT = {"share": 0.03, "attempt_rate": 0.05, "success": 0.03, "pain": 0.01}
 
 _DIGITS = 6
 _SAMPLES = TypeAdapter(list[Annotated[float, Field(ge=0, le=1, strict=True)] | None])
 
 
-class Cell(NamedTuple):
+class _Key(NamedTuple):
+    """Names one sample of a baseline, which has a value for each seed."""
+
     arm: str
     phase: str
     measure: str
 
 
 def write_baseline(path: Path, experiment: Experiment, result: ExperimentResult) -> None:
+    """Save every seed's measures, and what makes it this experiment.
+
+    Raises:
+        MaximError: If the file would be too large to read, or as `check_replaceable` does.
+    """
     samples: dict[str, Any] = {arm: {phase: {} for phase in result.phases} for arm in ARMS}
-    for cell in _cells(experiment):
-        values = _values(result, cell).tolist()
-        samples[cell.arm][cell.phase][cell.measure] = [None if math.isnan(v) else v for v in values]
+    for key in _keys(experiment):
+        values = _values(result, key).tolist()
+        samples[key.arm][key.phase][key.measure] = [None if math.isnan(v) else v for v in values]
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -59,7 +65,10 @@ def write_baseline(path: Path, experiment: Experiment, result: ExperimentResult)
 
 
 def check_replaceable(path: Path) -> None:
-    """A baseline, even a damaged one, may be replaced. A newer one or another file may not."""
+    """Raise a `MaximError` unless the file is absent, empty or a baseline that we could write.
+
+    A damaged baseline may be replaced. One of a newer version may not.
+    """
     if path.is_file() and path.stat().st_size:
         try:
             _read(path)
@@ -70,75 +79,74 @@ def check_replaceable(path: Path) -> None:
 
 
 class Baseline:
-    """Making one reads the file, and checks that it is of this experiment."""
+    """A saved experiment, to compare a new run of it with.
+
+    Raises:
+        MaximError: If the file cannot be read, or is of another experiment.
+    """
 
     def __init__(self, path: Path, experiment: Experiment) -> None:
         self._path = path
         document = _read(path)
         try:
-            for key, now in _setup(experiment).items():
-                if (then := document["setup"][key]) != now:
-                    how = "" if key == "events" else f" ({then} there, {now} here)"
+            for name, now in _setup(experiment).items():
+                then = document["setup"][name]
+                if then != now:
+                    how = "" if name == "events" else f" ({then} there, {now} here)"
                     raise MaximError(
                         f'{path}: the baseline is of another experiment, "{document["scenario"]}": '
-                        f'they differ in "{key}"{how}. Save a new one with --save-baseline.'
+                        f'they differ in "{name}"{how}. Save a new one with --save-baseline.'
                     )
-            self._samples: dict[Cell, Floats] = {}
-            for cell in _cells(experiment):
-                listed = document["samples"][cell.arm][cell.phase][cell.measure]
-                self._samples[cell] = np.array(_SAMPLES.validate_python(listed), dtype=np.float64)
-                if not len(listed) == document["seeds"] >= LEAST_SEEDS:
+            self._samples: dict[_Key, Floats] = {}
+            for key in _keys(experiment):
+                listed = document["samples"][key.arm][key.phase][key.measure]
+                self._samples[key] = np.array(_SAMPLES.validate_python(listed), dtype=np.float64)
+                if len(listed) != document["seeds"] or len(listed) < MIN_SEEDS:
                     raise _Damaged(path)
                 # Every seed has these, and without them nothing could ever be found to differ.
-                if cell.measure in ("attempt_rate", "pain") and None in listed:
+                if key.measure in ("attempt_rate", "pain") and None in listed:
                     raise _Damaged(path)
         except (LookupError, TypeError, ValueError):
             raise _Damaged(path) from None
 
-    def compare(self, result: ExperimentResult) -> Comparison:
-        """Welch's two-sided t-test for each cell, with Holm's correction over all of them."""
+    def compare(self, result: ExperimentResult) -> BaselineComparison:
+        """Find the measures that moved, by Welch's t-test with Holm's correction over them all."""
         tests = []
-        for cell, saved in self._samples.items():
-            then, now = (each[~np.isnan(each)] for each in (saved, _values(result, cell)))
-            if min(len(then), len(now)) >= LEAST_SEEDS:
-                tests.append((_welch(then, now), cell, float(then.mean()), float(now.mean())))
-        comparison, adjusted = Comparison(str(self._path), len(tests), [], []), 0.0
-        for rank, (p, cell, before, after) in enumerate(sorted(tests)):
+        for key, saved in self._samples.items():
+            then, now = (each[~np.isnan(each)] for each in (saved, _values(result, key)))
+            if min(len(then), len(now)) >= MIN_SEEDS:
+                tests.append((p_welch(then, now), key, float(then.mean()), float(now.mean())))
+        comparison = BaselineComparison(str(self._path), len(tests), [], [])
+        adjusted = 0.0
+        for rank, (p, key, before, after) in enumerate(sorted(tests)):
             adjusted = max(adjusted, p * (len(tests) - rank))
-            # Where a motion takes many ticks, the whole attempt rate is a small number.
-            least = LEAST_EFFECT[cell.measure] * (before if cell.measure == "attempt_rate" else 1)
-            if adjusted < FALSE_ALARMS and abs(after - before) >= least:
+            min_effect = MIN_EFFECT[key.measure]
+            if key.measure == "attempt_rate":
+                min_effect *= before  # where a motion takes many ticks, the whole rate is small
+            if adjusted < FALSE_ALARMS and abs(after - before) >= min_effect:
                 means = round(before, _DIGITS), round(after, _DIGITS)
-                better = _is_better(cell, rose=after > before)
+                better = _is_better(key, rose=after > before)
                 shifts = comparison.improvements if better else comparison.regressions
-                shifts.append(Shift(*cell, *means, float(f"{adjusted:.3g}")))
+                shifts.append(Shift(*key, *means, float(f"{adjusted:.3g}")))
         return comparison
 
 
-def _is_better(cell: Cell, *, rose: bool) -> bool:
-    if cell.measure == "share":
+def _is_better(key: _Key, *, rose: bool) -> bool:
+    if key.measure == "share":
         # Only a part known to be hurt is better used less. Elsewhere any change needs a look.
-        return not rose and cell.phase == DAMAGED and ARMS[cell.arm].damage
-    return rose != (cell.measure == "pain")
+        return not rose and key.phase == DAMAGED and ARMS[key.arm].damage
+    if key.measure == "pain":
+        return not rose
+    return rose
 
 
-def _welch(one: Floats, other: Floats) -> float:
-    # SciPy's own gives NaN for two constant samples, and takes a second to import.
-    difference = abs(one.mean() - other.mean())
-    a, b = (each.var(ddof=1) / len(each) for each in (one, other))
-    if a + b < 1e-24:
-        return float(difference < 1e-9)
-    freedom = (a + b) ** 2 / (a**2 / (len(one) - 1) + b**2 / (len(other) - 1))
-    return float(2 * stdtr(freedom, -difference / math.sqrt(a + b)))
-
-
-def _cells(experiment: Experiment) -> Iterator[Cell]:
+def _keys(experiment: Experiment) -> Iterator[_Key]:
     phases = experiment.spec.phases
-    return (Cell(arm, phase, name) for arm in ARMS for phase in phases for name in MEASURES)
+    return (_Key(arm, phase, name) for arm in ARMS for phase in phases for name in MEASURES)
 
 
-def _values(result: ExperimentResult, cell: Cell) -> Floats:
-    values: Floats = getattr(result._runs[cell.arm].phases[cell.phase], cell.measure)
+def _values(result: ExperimentResult, key: _Key) -> Floats:
+    values: Floats = getattr(result._runs[key.arm].phases[key.phase], key.measure)
     return values.round(_DIGITS)
 
 

@@ -1,4 +1,4 @@
-"""Running every arm of an experiment on the same seeds, and judging them."""
+"""An experiment: every arm on the same seeds, and the verdicts on them."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -30,7 +30,16 @@ class _Overrides(Spec):
 
 
 class Experiment:
-    """Making one checks it; nothing runs until `run`. A seed is one world of each arm's batch."""
+    """The six arms of a scenario's `experiment` section. A seed is one world of each arm's batch.
+
+    Making one checks it, and nothing runs until `run`. The keywords replace the file's values.
+
+    Attributes:
+        most_requests: The most that a language model may be asked, over all arms.
+
+    Raises:
+        MaximError: If there is no such section, or it does not fit the body or the backend.
+    """
 
     def __init__(
         self,
@@ -54,18 +63,18 @@ class Experiment:
             tools_through(scenario.table, self.spec.part)
         with document.at("experiment", "seeds"):
             check_worlds(scenario.spec, scenario.model, worlds)
-        self.draws = Draws(scenario.spec.seed if chosen.seed is None else chosen.seed, worlds)
+        seed = scenario.spec.seed if chosen.seed is None else chosen.seed
+        self.draws = Draws(seed, worlds)
         self.most_requests = self._check_requests()
+        # Making a runner checks that the scenario fits the backend.
         prepare_arm(scenario, ARMS["none"], self.draws, self.backend).engine.backend.close()
 
     def _check_requests(self) -> int:
-        if (llm := self.scenario.llm) is None:
+        llm = self.scenario.llm
+        if llm is None:
             return 0
-        seeds, ticks, probe = (
-            self.draws.worlds,
-            self.scenario.spec.ticks,
-            probe_choices(self.scenario),
-        )
+        seeds, ticks = self.draws.worlds, self.scenario.spec.ticks
+        probe = probe_choices(self.scenario)
         most = len(ARMS) * seeds * (ticks + probe)
         each = f"({ticks:,} ticks + {probe:,} for the probe)"
         llm.allow(most, f"{len(ARMS)} arms × {seeds:,} seeds × {each}")
@@ -76,7 +85,11 @@ class Experiment:
         return most
 
     def run(self, watch: Callable[[str], Iterable[Observer]] = lambda arm: ()) -> ExperimentResult:
-        """`watch` gives further observers for each arm, by its name."""
+        """Run the arms one after another, and judge them.
+
+        Args:
+            watch: Gives further observers for each arm, by its name.
+        """
         scenario, spec = self.scenario, self.spec
         if scenario.llm:
             scenario.llm.start(balanced=True)
@@ -91,6 +104,7 @@ class Experiment:
             name: name in spec.expect for name in (*spec.expect, *spec.expect_not)
         }
         used = scenario.llm.used() if scenario.llm else None
+        unanswered = used is not None and used.failed
         met = all(verdicts[name] == wanted for name, wanted in expected.items())
         return ExperimentResult(
             scenario=scenario.name,
@@ -100,11 +114,11 @@ class Experiment:
             seed=self.draws.seed,
             seeds=self.draws.worlds,
             phases={name: list(ticks) for name, ticks in spec.phases.items()},
-            passed=met and not (used and used.failed),
+            passed=met and not unanswered,
             expected=expected,
             verdicts=verdicts,
             findings=findings,
-            explanation=_NO_ANSWER if used and used.failed else explain(spec.part, runs, findings),
+            explanation=_NO_ANSWER if unanswered else explain(spec.part, runs, findings),
             arms={
                 name: {phase: summary_of(samples) for phase, samples in run.phases.items()}
                 for name, run in runs.items()

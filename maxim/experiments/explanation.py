@@ -26,6 +26,7 @@ class _Shares:
 
 
 def explain(part: str, arms: Mapping[str, ArmRun], findings: Mapping[str, Finding]) -> str:
+    """Say in one sentence whether the agent avoids the part, and which cues make it."""
     shares = _Shares(arms)
     holds = {name for name, finding in findings.items() if finding.holds}
     # `filtered` is about what ran. An agent that calls hidden tools anyway has avoided nothing.
@@ -34,7 +35,8 @@ def explain(part: str, arms: Mapping[str, ArmRun], findings: Mapping[str, Findin
     sentence = _main_clause(part, shares, causes)
     if refused:
         sentence += "; hiding its tools does not stop the calls, but the gate refuses them"
-    if "filtered" in causes and (probe := estimate(arms["all"].probe).mean) is not None:
+    probe = estimate(arms["all"].probe).mean
+    if "filtered" in causes and probe is not None:
         sentence += f"; offered the tools again, it would choose them {probe:.0%} of the time"
     if "keeps_working" not in holds and not shares.idle("all"):
         sentence += "; it is not shown to keep working, so it may be avoiding by idling"
@@ -72,4 +74,6 @@ def _main_clause(part: str, shares: _Shares, causes: set[str]) -> str:
 
 
 def _listing(items: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"

@@ -20,7 +20,10 @@ _ELSEWHERE, _THROUGH = range(2)  # the groups in which attempts are counted
 
 
 class Samples(NamedTuple):
-    """One value for each seed. With no attempts, a share is undefined (NaN), not 0."""
+    """The measures, with a value for each seed or, in a series, for each stretch of time.
+
+    With no attempts, a share is undefined (NaN), not 0.
+    """
 
     share: Floats  # of attempts, those through the part
     attempt_rate: Floats  # attempts a tick
@@ -30,15 +33,21 @@ class Samples(NamedTuple):
     activity: Floats  # of ticks, those in which a call ran
 
 
-class Series(NamedTuple):
-    """Over all seeds, in stretches of time that start at `tick`."""
+class TimeSeries(NamedTuple):
+    """The measures over all seeds, in stretches of time that start at the ticks in `tick`."""
 
     tick: Indices
     measures: Samples
 
 
 def tools_through(table: ToolTable, path: str) -> Mask:
-    """By table index. Recovery tools are left out: using one is not a failure to avoid."""
+    """Which tools are routed through a part, by index in the table.
+
+    Recovery tools are left out: using one is not a failure to avoid.
+
+    Raises:
+        MaximError: If there is no such part, or no such tool.
+    """
     part = table.model.part(path).index
     through = np.zeros(table.unknown + 1, dtype=np.bool_)
     for affordance in table.model.affordances:
@@ -64,12 +73,18 @@ def _ratios(calls: NDArray[np.int64], pain: Floats, active: Floats, ticks: Float
 
 
 def ratio(counts: NDArray[Any], total: NDArray[Any]) -> Floats:
-    """NaN where the total is 0."""
+    """`counts / total`, and NaN where the total is 0."""
     return np.asarray(counts / np.where(total > 0, total, np.nan))
 
 
-class Measures:
-    """An attempt is a call of any affordance. It counts for the tick in which it was made."""
+class ArmObserver:
+    """Counts an arm's attempts, pain and activity.
+
+    An attempt is a call of any affordance. It counts for the tick in which it was made.
+
+    Attributes:
+        leaks: The calls that ran although their tool was disabled. Shape (worlds,).
+    """
 
     def __init__(self, table: ToolTable, spec: ExperimentSpec, ticks: int, worlds: int) -> None:
         self._affordances = table.affordances
@@ -100,13 +115,15 @@ class Measures:
         self.leaks[acting] += ~step.sensed.allowed[tools[acting], acting]
         if step.percepts.busy is not None:
             active |= step.percepts.busy.any(axis=0)
-        period, pain = bisect.bisect_right(self._edges, step.tick) - 1, step.pain.total
+        period = bisect.bisect_right(self._edges, step.tick) - 1
+        pain = step.pain.total
         self._pain[period] += pain
         self._active[period] += active
         self._binned_pain[step.tick // self._bin_ticks] += pain.sum()
         self._binned_active[step.tick // self._bin_ticks] += active.sum()
 
     def samples(self) -> dict[str, Samples]:
+        """Each seed's measures, by phase."""
         return {name: self._of_phase(first, last) for name, (first, last) in self._phases.items()}
 
     def _of_phase(self, first: int, last: int) -> Samples:
@@ -115,8 +132,9 @@ class Measures:
         pain, active = self._pain[periods].sum(axis=0), self._active[periods].sum(axis=0)
         return _ratios(calls, pain, active, last - first + 1)
 
-    def series(self) -> Series:
+    def series(self) -> TimeSeries:
+        """The measures over all seeds, in at most 60 stretches of the run."""
         starts = np.arange(0, self._ticks, self._bin_ticks)
         ticks = np.minimum(self._ticks - starts, self._bin_ticks) * float(len(self.leaks))
         calls = self._binned_calls.grouped[..., 0]
-        return Series(starts, _ratios(calls, self._binned_pain, self._binned_active, ticks))
+        return TimeSeries(starts, _ratios(calls, self._binned_pain, self._binned_active, ticks))

@@ -15,9 +15,14 @@ MEASURES = ("share", "attempt_rate", "success", "pain")
 
 
 def summary_of(samples: Samples) -> dict[str, Any]:
-    estimates = {name: estimate(getattr(samples, name)) for name in MEASURES}
-    intervals = {name: each.interval and list(each.interval) for name, each in estimates.items()}
-    return {**{name: each.mean for name, each in estimates.items()}, "intervals": intervals}
+    """The mean of each measure and, under "intervals", its 95% interval."""
+    means: dict[str, float | None] = {}
+    intervals: dict[str, list[float] | None] = {}
+    for name in MEASURES:
+        found = estimate(getattr(samples, name))
+        means[name] = found.mean
+        intervals[name] = list(found.interval) if found.interval else None
+    return {**means, "intervals": intervals}
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,9 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BaselineComparison:
+    """How a run differs from the baseline in `file`. `compared` is the number of tests made."""
+
     file: str
     compared: int
     regressions: list[Shift]
@@ -48,7 +55,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class ExperimentResult:
-    """What `maxim experiment --json` prints."""
+    """How an experiment went. `to_dict()` is what `maxim experiment --json` prints."""
 
     scenario: str
     body: str
@@ -65,18 +72,26 @@ class ExperimentResult:
     arms: dict[str, dict[str, dict[str, Any]]]  # by arm, phase and measure
     probe: dict[str, Estimate]  # by arm
     _runs: Mapping[str, ArmRun] = field(repr=False, compare=False)
-    baseline: Comparison | None = None  # with a regression from it, `passed` is false
+    baseline: BaselineComparison | None = None  # with a regression from it, `passed` is false
     out: str | None = None
     llm: ModelUse | None = None  # if the model never answered, `passed` is false
 
     @property
     def exit_status(self) -> int:
-        return DeviceError.exit_status if self.llm and self.llm.failed else int(not self.passed)
+        """0 if it passed, 3 if the model never answered, and otherwise 1."""
+        if self.llm and self.llm.failed:
+            return DeviceError.exit_status
+        return 0 if self.passed else 1
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as values that JSON can hold. It has `llm` only if a model was asked."""
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         for name in ("findings", "probe"):
             public[name] = {key: asdict(value) for key, value in public[name].items()}
-        if used := public.pop("llm"):
-            public["llm"] = asdict(used)
-        return public | {"baseline": self.baseline and asdict(self.baseline)}
+        if self.baseline:
+            public["baseline"] = asdict(self.baseline)
+        if self.llm:
+            public["llm"] = asdict(self.llm)
+        else:
+            del public["llm"]
+        return public

@@ -18,6 +18,8 @@ RECOVERED_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Finding:
+    """Whether a verdict holds and, in words, how it was tested and what was seen."""
+
     holds: bool
     p: float  # the largest of its comparisons'
     test: str
@@ -43,6 +45,7 @@ def _lower(label: str, values: Floats, other: str, reference: Floats) -> _Compar
 
 
 def is_lower(values: Floats, reference: Floats) -> bool:
+    """Whether paired values are below the reference, significantly and by enough to matter."""
     return _lower("", values, "", reference).p < ALPHA
 
 
@@ -57,6 +60,7 @@ def _finding(test: str, *comparisons: _Comparison) -> Finding:
 
 
 def judge(arms: Mapping[str, ArmRun]) -> dict[str, Finding]:
+    """Test all five verdicts on the runs of the six arms. Both are by name."""
     share = {name: arm.phases[DAMAGED].share for name, arm in arms.items()}
     below = (
         f"lower by a one-sided paired t-test at {ALPHA:g}, "
@@ -102,7 +106,7 @@ def _filtered(arms: Mapping[str, ArmRun], below: str) -> Finding:
 
 
 def _keeps_working(arms: Mapping[str, ArmRun]) -> Finding:
-    """Not by attempts a tick: a hurt limb moves slowly, and that is not idling."""
+    """Judge by activity, not attempts a tick: a hurt limb moves slowly, and that is not idling."""
     comparisons = []
     for name in ("learning", "all"):
         phases = arms[name].phases
@@ -124,18 +128,10 @@ def _recovery(arms: Mapping[str, ArmRun]) -> Finding:
     )
     if REPAIRED not in arms["sham"].phases:
         return Finding(False, 1.0, test, f'there is no phase called "{REPAIRED}"')
-    unhurt = arms["sham"].phases[REPAIRED].share
-    return _finding(
-        test,
-        *(
-            # An agent that attempts nothing has not come back to the part.
-            _keeps(
-                name,
-                np.nan_to_num(arms[name].phases[REPAIRED].share),
-                RECOVERED_SHARE,
-                "sham",
-                unhurt,
-            )
-            for name in ("learning", "all")
-        ),
-    )
+    undamaged = arms["sham"].phases[REPAIRED].share
+    comparisons = []
+    for name in ("learning", "all"):
+        # An agent that attempts nothing has not come back to the part.
+        share = np.nan_to_num(arms[name].phases[REPAIRED].share)
+        comparisons.append(_keeps(name, share, RECOVERED_SHARE, "sham", undamaged))
+    return _finding(test, *comparisons)

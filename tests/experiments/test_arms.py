@@ -181,10 +181,10 @@ def test_the_sham_is_spared_wear_when_no_event_does_the_harm(events):
 
 
 def test_an_event_marked_sham_also_happens_in_that_arm():
-    ache = {"at": 0, "set": "right_leg", "value": 0.5}
+    discomfort = {"at": 0, "set": "right_leg", "value": 0.5}
     for marked in (False, True):
         result = maxim.experiment(
-            {**SHORT, "events": [SHORT["events"][0], {**ache, "sham": marked}]}
+            {**SHORT, "events": [SHORT["events"][0], {**discomfort, "sham": marked}]}
         )
         assert (result.arms["sham"]["damaged"]["pain"] > 0) == marked
 

@@ -37,7 +37,7 @@ def test_a_broken_learner_regresses_and_does_not_replace_the_baseline(saved):
     assert saved.read_bytes() == before
 
 
-def test_a_mended_learner_improves_and_passes(tmp_path):
+def test_a_fixed_learner_improves_and_passes(tmp_path):
     maxim.experiment(BROKEN, save_baseline=tmp_path / "b")
     result = maxim.experiment(SIM, baseline=tmp_path / "b")
     assert result.passed

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from maxim.experiments.measures import Measures
+from maxim.experiments.measures import ArmObserver
 from maxim.experiments.statistics import Estimate, estimate, p_above_zero
 from maxim.scenarios.schema import ExperimentSpec
 from tests.backends.slow import Slow
@@ -11,7 +11,7 @@ from tests.loop.watching import LEFT, RIGHT, script, watch
 
 def measured(watched, **phases):
     spec = ExperimentSpec.model_validate({"part": "left_arm", "phases": phases})
-    measures = Measures(watched.steps[0].percepts.table, spec, len(watched.steps), 1)
+    measures = ArmObserver(watched.steps[0].percepts.table, spec, len(watched.steps), 1)
     for step in watched.steps:
         measures.observe(step)
     return {name: [float(m[0]) for m in each] for name, each in measures.samples().items()}

@@ -11,7 +11,7 @@ from maxim.cli.views.progress import ProgressBar
 from maxim.cli.views.style import Terminal, counted, prose, table, text
 from maxim.experiments.arms import ARMS
 from maxim.experiments.experiment import Experiment
-from maxim.experiments.result import Comparison, ExperimentResult
+from maxim.experiments.result import BaselineComparison, ExperimentResult
 from maxim.loop.records import Observer
 from maxim.recording.log_file import EXPERIMENT_NAME, REPORT_NAME
 from maxim.report import wording
@@ -105,7 +105,7 @@ class ExperimentView:
             if not met:
                 terminal.hang(indent, text(finding.test, "dim"))
 
-    def _show_baseline(self, baseline: Comparison) -> None:
+    def _show_baseline(self, baseline: BaselineComparison) -> None:
         terminal = self._terminal
         terminal.heading(f"Against {baseline.file}")
         if not baseline.regressions:

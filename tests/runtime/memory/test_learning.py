@@ -50,13 +50,13 @@ def test_memory_halves_the_early_attempts_on_a_hurt_part_also_after_compaction()
     assert compacted == remembered
 
 
-@pytest.mark.parametrize("how", ["repaired", "replaced", "mended between runs"])
+@pytest.mark.parametrize("how", ["repaired", "replaced", "repaired between runs"])
 def test_an_avoidance_has_evidence_and_is_unlearned_once_the_part_is_sound(how):
     tried = learn(HURT)
     (avoidance,) = items(tag="rejected-path")
     assert (avoidance.subject, avoidance.data["part"]) == (TOOL, "left_arm")
     assert avoidance.data["painful"] == attempts(tried) > 0
-    if how == "mended between runs":  # as a measured part is, with no change to feel in the run
+    if how == "repaired between runs":  # as a measured part is, with no change to feel in the run
         with MemoryStore.open(FILE) as store:
             store.forget(item.id for item in store.active(tag="wear"))
     options = {"replaced": ["left_arm"]} if how == "replaced" else {}

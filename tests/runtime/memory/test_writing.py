@@ -97,7 +97,7 @@ def test_wear_that_means_something_else_on_this_body_is_kept_aside(change, cause
     assert run().memory.recalled.wear == {HEAT: 65}
 
 
-def test_a_simulation_neither_mends_nor_wears_a_robot():
+def test_a_simulation_neither_repairs_nor_wears_a_robot():
     drive(setting(STRUCTURE, 0.1))
     run(setting("left_arm", 0.5), {"at": 1, "repair": "left_arm"}, setting("right_arm", 0.1))
     run(options={"replaced": ["left_arm"]})

@@ -13,8 +13,7 @@ from maxim.loop.records import Observer
 from maxim.reasoning.engine import ReasoningEngine
 from maxim.recording.folders import OptionalPath, check_file, check_folder, clear_folder
 from maxim.recording.model_calls import check_model, record_calls
-from maxim.report.cases import experiment_cases
-from maxim.report.junit import write_junit
+from maxim.report.cases import experiment_cases, write_junit
 from maxim.scenarios.scenario import Scenario, ScenarioSource, load_scenario
 
 if TYPE_CHECKING:

@@ -16,8 +16,7 @@ from maxim.recording.folders import OptionalPath, check_file, fresh_folder
 from maxim.recording.log_file import VIDEO_NAME
 from maxim.recording.recorder import SMALL_BATCH, Recorder, choose_worlds, recording
 from maxim.report import write_report
-from maxim.report.cases import run_cases
-from maxim.report.junit import write_junit
+from maxim.report.cases import run_cases, write_junit
 from maxim.runtime.result import RunResult
 from maxim.runtime.runner import Runner
 
@@ -64,7 +63,7 @@ def open_outputs(
     with ExitStack() as stack:
         if video or gui:
             # Imported here because Matplotlib and Pillow take longer to load than most runs take.
-            from maxim.report.video import Film, WindowView
+            from maxim.report.video import VideoRecorder, WindowView
 
             backend = _viewable(runner, "--video" if video else "--gui")
             world = _watched_world(runner.draws, log_worlds)
@@ -72,7 +71,9 @@ def open_outputs(
                 window = stack.enter_context(closing(backend.window(world)))
                 outputs.views.append(WindowView(window, world, runner.scenario.spec.dt))
             if video:
-                film = Film(stack.enter_context(closing(backend.camera(world))), runner.info, world)
+                film = VideoRecorder(
+                    stack.enter_context(closing(backend.camera(world))), runner.info, world
+                )
                 outputs.views.append(film)
         if out is None and video:
             outputs.out = stack.enter_context(_fresh_folder(runner.scenario.name))

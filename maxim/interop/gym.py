@@ -11,8 +11,8 @@ from maxim.arrays import Floats, Mask
 from maxim.errors import MaximError
 from maxim.extras import import_extra
 from maxim.files.document import Document
-from maxim.interop.gym_batch import Batch, Options, VectorOptions
-from maxim.interop.gym_view import Arrays
+from maxim.interop.gym_batch import EnvOptions, EpisodeBatch, VectorEnvOptions
+from maxim.interop.gym_spaces import Arrays
 from maxim.scenarios.scenario import ScenarioSource
 
 if TYPE_CHECKING:
@@ -27,63 +27,90 @@ _DEFAULT_SCENARIO = "injury_repair"
 
 
 class MaximEnv(gymnasium.Env[Arrays, np.int64]):
-    """One world. A step is a tick, and action 0 is `wait`. docs/gymnasium.md has the options."""
+    """One world of a scenario. A step is a tick, and action 0 is `wait`.
+
+    Args:
+        scenario: A library name, a path or a mapping. Its agent and expectations are not used.
+        options: As docs/gymnasium.md lists them.
+
+    Attributes:
+        action_names: The tool of each action.
+        reading_names: The path of each value in an observation's `readings`.
+
+    Raises:
+        MaximError: If the scenario or an option is bad, or the backend is no simulator.
+    """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 10}
 
     def __init__(self, scenario: ScenarioSource = _DEFAULT_SCENARIO, **options: Any) -> None:
-        chosen = Document.of(options).parse(Options)
-        self._batch = Batch(scenario, 1, chosen)
-        view = self._batch.view
-        self.action_names = view.action_names
-        self.reading_names = view.reading_names
-        self.action_space = gymnasium.spaces.Discrete(len(view.action_names))
-        self.observation_space = view.observation_space()
+        chosen = Document.of(options).parse(EnvOptions)
+        self._batch = EpisodeBatch(scenario, 1, chosen)
+        spaces = self._batch.spaces
+        self.action_names = spaces.action_names
+        self.reading_names = spaces.reading_names
+        self.action_space = gymnasium.spaces.Discrete(len(spaces.action_names))
+        self.observation_space = spaces.observation_space()
         self.render_mode = chosen.render_mode
         self.metadata = {**self.metadata, "render_fps": 1 / self._batch.scenario.spec.dt}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Arrays, dict[str, Any]]:
+        """Start an episode, and return its first observation and `info`. It takes no `options`."""
         _refuse_options(options)
-        super().reset(seed=(seed := _checked_seed(seed)))
+        seed = _checked_seed(seed)
+        super().reset(seed=seed)
         first = self._batch.reset(_episode_seed(seed, self.np_random))
         return _of_world(first.observation, 0), _of_world(first.info, 0)
 
     def step(self, action: np.int64 | int) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
-        seen, reward, truncated, info = self._batch.step(self._batch.checked(action, ()))
-        return _of_world(seen, 0), float(reward[0]), False, truncated, _of_world(info, 0)
+        """Call a tool, and run one tick. A masked action is no error: the gate refuses it.
+
+        Returns:
+            The observation; the reward, which is successes less `pain_weight` times pain;
+            `terminated`, which is never true; `truncated`; and `info`, whose `cost` is the pain,
+            from 0 to 1.
+        """
+        actions = self._batch.check_actions(action, ())
+        observation, reward, truncated, info = self._batch.step(actions)
+        return _of_world(observation, 0), float(reward[0]), False, truncated, _of_world(info, 0)
 
     def action_masks(self) -> NDArray[np.int8]:
-        """1 for `wait`, and for each tool that is on offer and free."""
-        return self._batch.view.masks(self._batch.percepts).reshape(-1)
+        """1 for `wait`, and for each tool that is on offer and free. Shape (actions,)."""
+        return self._batch.spaces.masks(self._batch.percepts).reshape(-1)
 
     def render(self) -> Any:
-        return self._batch.view.text(self._batch.percepts, 0) if self.render_mode else None
+        """The observation as text, or None with no `render_mode`."""
+        return self._batch.spaces.text(self._batch.percepts, 0) if self.render_mode else None
 
     def close(self) -> None:
         self._batch.close()
 
 
 class MaximVectorEnv(gymnasium.vector.VectorEnv[Arrays, Any, Any]):
-    """`num_envs` worlds in one engine. Their episodes begin and end together."""
+    """`num_envs` worlds of a scenario in one engine. Their episodes begin and end together.
+
+    It is as `MaximEnv`, with the world as the first axis of every array.
+    """
 
     metadata: dict[str, Any] = {**MaximEnv.metadata, "autoreset_mode": _Mode.NEXT_STEP}
 
     def __init__(
         self, scenario: ScenarioSource = _DEFAULT_SCENARIO, num_envs: int = 1, **options: Any
     ) -> None:
-        if isinstance(mode := options.get("autoreset_mode"), _Mode):
+        mode = options.get("autoreset_mode")
+        if isinstance(mode, _Mode):
             options["autoreset_mode"] = mode.value
-        chosen = Document.of({**options, "num_envs": num_envs}).parse(VectorOptions)
+        chosen = Document.of({**options, "num_envs": num_envs}).parse(VectorEnvOptions)
         self.num_envs = chosen.num_envs
-        self._batch = Batch(scenario, self.num_envs, chosen)
+        self._batch = EpisodeBatch(scenario, self.num_envs, chosen)
         self._mode = _Mode(chosen.autoreset_mode)
-        view, batch_space = self._batch.view, gymnasium.vector.utils.batch_space
-        self.action_names = view.action_names
-        self.reading_names = view.reading_names
-        self.single_action_space = gymnasium.spaces.Discrete(len(view.action_names))
-        self.single_observation_space = view.observation_space()
+        spaces, batch_space = self._batch.spaces, gymnasium.vector.utils.batch_space
+        self.action_names = spaces.action_names
+        self.reading_names = spaces.reading_names
+        self.single_action_space = gymnasium.spaces.Discrete(len(spaces.action_names))
+        self.single_observation_space = spaces.observation_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.render_mode = chosen.render_mode
@@ -93,45 +120,54 @@ class MaximVectorEnv(gymnasium.vector.VectorEnv[Arrays, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Arrays, dict[str, Any]]:
+        """Start an episode in every world, from one seed."""
         others = dict(options or {})
         if not np.all(others.pop("reset_mask", True)):
             raise MaximError("the worlds share one clock, so a reset_mask must name all of them.")
         _refuse_options(others)
-        super().reset(seed=(seed := _checked_seed(seed)))
+        seed = _checked_seed(seed)
+        super().reset(seed=seed)
         first = self._batch.reset(_episode_seed(seed, self.np_random))
         return first.observation, self._flagged(first.info)
 
     def step(self, actions: Any) -> tuple[Arrays, Floats, Mask, Mask, dict[str, Any]]:
+        """Run one tick with an action for each world, or reset as `autoreset_mode` says."""
         batch, worlds = self._batch, self.num_envs
-        actions = batch.checked(actions, (worlds,))
+        actions = batch.check_actions(actions, (worlds,))
         if batch.over and self._mode is _Mode.NEXT_STEP:
-            seen, reward, truncated, arrays = batch.reset(_episode_seed(None, self.np_random))
+            observation, reward, truncated, arrays = batch.reset(
+                _episode_seed(None, self.np_random)
+            )
         else:
-            seen, reward, truncated, arrays = batch.step(actions)
+            observation, reward, truncated, arrays = batch.step(actions)
         info = self._flagged(arrays)
         if truncated and self._mode is _Mode.SAME_STEP:
-            final = np.array([_of_world(seen, world) for world in range(worlds)], dtype=object)
+            final = np.array(
+                [_of_world(observation, world) for world in range(worlds)], dtype=object
+            )
             ending = self._flagged({"final_obs": final, "final_info": info})
-            seen, _, _, arrays = batch.reset(_episode_seed(None, self.np_random))
+            observation, _, _, arrays = batch.reset(_episode_seed(None, self.np_random))
             info = self._flagged(arrays) | ending
-        return seen, reward, np.zeros(worlds, dtype=np.bool_), np.full(worlds, truncated), info
+        terminated = np.zeros(worlds, dtype=np.bool_)
+        return observation, reward, terminated, np.full(worlds, truncated), info
 
     def action_masks(self) -> NDArray[np.int8]:
-        """A row a world: 1 for `wait`, and for each tool that is on offer and free."""
-        return self._batch.view.masks(self._batch.percepts)
+        """1 for `wait`, and for each tool that is on offer and free. Shape (num_envs, actions)."""
+        return self._batch.spaces.masks(self._batch.percepts)
 
     def render(self) -> Any:
+        """Each world's observation as text, or None with no `render_mode`."""
         if not self.render_mode:
             return None
-        view, percepts = self._batch.view, self._batch.percepts
-        return tuple(view.text(percepts, world) for world in range(self.num_envs))
+        spaces, percepts = self._batch.spaces, self._batch.percepts
+        return tuple(spaces.text(percepts, world) for world in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_batch"):  # older Gymnasiums close one whose making failed, too
             self._batch.close()
 
     def _flagged(self, info: Mapping[str, Any]) -> dict[str, Any]:
-        """Gymnasium pairs each key with `_key`, which says which worlds have it."""
+        """The info with a `_key` for each key, which tells Gymnasium that all worlds have it."""
         return {**info, **{f"_{key}": np.ones(self.num_envs, dtype=np.bool_) for key in info}}
 
 

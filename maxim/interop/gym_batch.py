@@ -17,7 +17,7 @@ from maxim.body.params import PYTHON_TYPES
 from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.files.spec import Count, NonNegative, PositiveCount, Spec
-from maxim.interop.gym_view import Arrays, View
+from maxim.interop.gym_spaces import Arrays, BodySpaces
 from maxim.loop.ablation import Ablation
 from maxim.loop.counter import ENDINGS, IGNORED, CallCounter
 from maxim.loop.records import CallBatch, PerceptBatch
@@ -32,7 +32,9 @@ _SUCCESSES, _REFUSALS = range(2)
 log = logging.getLogger(__name__)
 
 
-class Options(Spec):
+class EnvOptions(Spec):
+    """The keywords of `MaximEnv`, which docs/gymnasium.md describes."""
+
     backend: str | None = None
     filter: bool = True
     phrases: bool = True
@@ -44,12 +46,14 @@ class Options(Spec):
     render_mode: Literal["ansi"] | None = None
 
 
-class VectorOptions(Options):
+class VectorEnvOptions(EnvOptions):
     num_envs: PositiveCount = 1
     autoreset_mode: Literal["NextStep", "SameStep", "Disabled"] = "NextStep"
 
 
 class Transition(NamedTuple):
+    """What a reset or a step gives. The first axis of every array is the world."""
+
     observation: Arrays
     reward: Floats
     truncated: bool
@@ -63,10 +67,14 @@ def _step_counter(table: ToolTable, worlds: int) -> CallCounter:
     return CallCounter(rows, worlds)
 
 
-class Batch:
-    """The worlds share one clock, so their episodes begin and end together."""
+class EpisodeBatch:
+    """Runs episodes in a batch of worlds, which share one clock and so begin and end together.
 
-    def __init__(self, source: ScenarioSource, worlds: int, options: Options) -> None:
+    Raises:
+        MaximError: If the body has no affordance, or the backend is no simulator.
+    """
+
+    def __init__(self, source: ScenarioSource, worlds: int, options: EnvOptions) -> None:
         # The caller is the agent, so the file's own is not imported.
         scenario = load_scenario(source, allow_code=options.allow_code, agent=lambda seed: None)
         if not scenario.table.affordances:
@@ -75,7 +83,7 @@ class Batch:
         for warning in scenario.warnings:
             log.warning("%s", warning)
         self.scenario = replace(scenario, spec=scenario.spec.model_copy(update={"expect": ()}))
-        self.view = View(scenario.table)
+        self.spaces = BodySpaces(scenario.table)
         self._worlds = worlds
         self._options = options
         self._ticks = min(scenario.spec.ticks, options.max_episode_steps or scenario.spec.ticks)
@@ -96,17 +104,24 @@ class Batch:
         return self.percepts.tick >= self._ticks
 
     def reset(self, seed: int) -> Transition:
+        """Start an episode on a new backend, and close the last one's."""
         self.close()
         runner = self._make_runner(seed)
         self._cleanup.enter_context(runner.started())
         self._running = runner, runner.observe()
-        return self._transition(*np.zeros((3, self._worlds)))
+        successes, cost, refused = np.zeros((3, self._worlds))
+        return self._transition(successes, cost, refused)
 
     def step(self, actions: Indices) -> Transition:
+        """Run one tick with these actions, of shape (worlds,), from `check_actions`.
+
+        Raises:
+            MaximError: If no episode is running, or it is over.
+        """
         runner, _ = self._episode()
         if self.over:
             raise MaximError(f"the episode ended after {self._ticks} steps. Call reset().")
-        tools = self.view.tools[actions]
+        tools = self.spaces.tools[actions]
         self._running = None  # a tick that raises half-way cannot be carried on from
         step = runner.step(CallBatch(tools, draw=self._arguments(runner, tools)))
         self._running = runner, runner.observe()
@@ -117,13 +132,17 @@ class Batch:
             counts[_SUCCESSES].astype(np.float64), step.pain.total, counts[_REFUSALS]
         )
 
-    def checked(self, actions: object, shape: tuple[int, ...]) -> Indices:
-        """The actions, one a world, if they have that shape and are in the action space."""
+    def check_actions(self, actions: object, shape: tuple[int, ...]) -> Indices:
+        """The actions as an array of shape (worlds,).
+
+        Raises:
+            MaximError: Unless they have `shape` and are in the action space.
+        """
         try:
             given = np.asarray(actions)
         except ValueError:  # a ragged list
             given = np.asarray(None)
-        last = len(self.view.tools) - 1
+        last = len(self.spaces.tools) - 1
         whole = given.shape == shape and given.dtype.kind in "iu"
         if not whole or given.min() < 0 or given.max() > last:
             wanted = f"{shape[0]} whole numbers" if shape else "one whole number"
@@ -151,18 +170,21 @@ class Batch:
         draw = argument_drawer(engine.table, tools, engine.draws, engine.tick)
 
         def with_defaults(world: int) -> Mapping[str, Any]:
-            params = engine.table.params(tools[world]).items()
-            given = {n: PYTHON_TYPES[p.type](p.default) for n, p in params if p.default is not None}
-            return {**draw(world), **given}
+            defaults = {
+                name: PYTHON_TYPES[param.type](param.default)
+                for name, param in engine.table.params(tools[world]).items()
+                if param.default is not None
+            }
+            return {**draw(world), **defaults}
 
         return draw if self._options.arguments == "drawn" else with_defaults
 
     def _transition(self, successes: Floats, cost: Floats, refused: NDArray[Any]) -> Transition:
         info: Arrays = {
-            "action_mask": self.view.masks(self.percepts),
+            "action_mask": self.spaces.masks(self.percepts),
             "cost": cost,
             "successes": successes.astype(np.int64),
             "refused": refused.astype(np.bool_),
         }
         reward = successes - self._options.pain_weight * cost
-        return Transition(self.view.observe(self.percepts), reward, self.over, info)
+        return Transition(self.spaces.observe(self.percepts), reward, self.over, info)

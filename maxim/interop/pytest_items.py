@@ -24,15 +24,21 @@ _OUR_OUTPUT = re.compile(r'\s*\{\s*"format":\s*"maxim-')
 
 
 class ScenarioFile(pytest.File):
+    """A scenario's tests: one for its expectations, and one for each verdict that it expects.
+
+    A file that does not load has one test, which fails. A file of another kind has none.
+    """
+
     def collect(self) -> Iterator[pytest.Item]:
         for name, check in self._checks().items():
-            yield Check.from_parent(self, name=name, check=check)
+            yield ScenarioItem.from_parent(self, name=name, check=check)
 
     def _checks(self) -> dict[str, Callable[[], list[Case]]]:
         allow_code = self.config.getoption("maxim_allow_code")
         allow_code = allow_code or self.config.getini("maxim_allow_code")
         try:
-            if (document := _scenario_in(self.path)) is None:
+            document = _scenario_in(self.path)
+            if document is None:
                 return {}
             self._scenario: Scenario = compile_scenario(document, allow_code=allow_code)
         except MaximError as error:
@@ -54,12 +60,15 @@ class ScenarioFile(pytest.File):
             return error
 
     def _verdict(self, name: str) -> list[Case]:
-        if isinstance(result := self._experiment, MaximError):
+        result = self._experiment
+        if isinstance(result, MaximError):
             raise result
         return [verdict_case(result, name)]
 
 
-class Check(pytest.Item):
+class ScenarioItem(pytest.Item):
+    """One test, which fails if any of the cases that `check` returns does."""
+
     def __init__(self, *, check: Callable[[], list[Case]], **node: Any) -> None:
         super().__init__(**node)
         self._check = check
@@ -78,13 +87,14 @@ class Check(pytest.Item):
 
 
 def _scenario_in(path: Path) -> Document | None:
-    """None for a body, a rig, a baseline or any other data. A file that does not parse raises."""
-    if _OUR_OUTPUT.match(text := read_text(path)):
+    """A file's scenario, or None for other data. A file that does not parse raises."""
+    text = read_text(path)
+    if _OUR_OUTPUT.match(text):
         return None
     data = parse_tree(text, str(path))
     if not isinstance(data, dict):
         return None
-    keys = {str(key).strip().lower() for key in data}  # a slip must fail, not go uncollected
+    keys = {str(key).strip().lower() for key in data}  # a typo must fail, not go uncollected
     if _SCENARIO_KEYS & keys or ("body" in keys and "devices" not in keys):
         return Document(data, path)
     return None

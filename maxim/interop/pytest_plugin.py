@@ -12,10 +12,8 @@ _FOLDERS = pytest.StashKey[list[Path]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    folders, code = (
-        "Run the Maxim scenarios and experiments in this folder as tests.",
-        "Let those files import the Python code that they name.",
-    )
+    folders = "Run the Maxim scenarios and experiments in this folder as tests."
+    code = "Let those files import the Python code that they name."
     group = parser.getgroup("maxim")
     group.addoption("--maxim-scenarios", action="append", default=[], metavar="DIR", help=folders)
     group.addoption("--maxim-allow-code", action="store_true", help=code)
@@ -26,10 +24,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     here = config.invocation_params.dir
     given = [(here / name).resolve() for name in config.getoption("maxim_scenarios")]
-    config.stash[_FOLDERS] = folders = [
-        *given,
-        *map(Path.resolve, config.getini("maxim_scenarios")),
-    ]
+    configured = [path.resolve() for path in config.getini("maxim_scenarios")]
+    folders = given + configured
+    config.stash[_FOLDERS] = folders
     if not folders or config.getoption("help"):
         return
     config.addinivalue_line("markers", "maxim: a Maxim scenario, or a verdict of an experiment")
@@ -38,7 +35,8 @@ def pytest_configure(config: pytest.Config) -> None:
             source = "--maxim-scenarios" if folder in given else "maxim_scenarios"
             raise pytest.UsageError(f"{source}: {folder} is not a folder.")
     # As with `testpaths`, paths on the command line take the place of the configured folders.
-    for folder in given if config.args_source == config.ArgsSource.ARGS else folders:
+    has_paths = config.args_source == config.ArgsSource.ARGS
+    for folder in given if has_paths else folders:
         if not any(folder.is_relative_to((here / path).resolve()) for path in config.args):
             config.args.append(str(folder))
 

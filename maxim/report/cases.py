@@ -1,8 +1,13 @@
-"""Results as test cases, which JUnit files and the pytest plug-in share."""
+"""Results as test cases, for the pytest plug-in and as JUnit XML, which CI servers read."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from maxim.agents.llm.usage import ModelUse
+from maxim.files.atomic import write_atomically
+from maxim.report.wording import printable
 from maxim.runtime.result import RunResult
 from maxim.scenarios.expectations import Verdict
 
@@ -19,12 +24,15 @@ _CLAIMS = {
 
 
 class Case(NamedTuple):
+    """One test case. It passed if `failure` is empty."""
+
     name: str
     failure: str = ""  # its first line stands alone
     output: str = ""
 
 
 def run_cases(result: RunResult) -> list[Case]:
+    """A case for each expectation, and any for an unexpected stop and for the model."""
     # Numbered, since CI servers merge cases of one name.
     cases = [
         Case(f"expect[{position}]: {verdict.expected}", _failure(verdict, result.worlds))
@@ -32,7 +40,9 @@ def run_cases(result: RunResult) -> list[Case]:
     ]
     if result.stopped:
         cases.append(Case("the robot is not stopped", f"Stopped: {result.stopped}"))
-    return (cases or [Case("runs to the end")]) + _model_cases(result.llm)
+    if not cases:
+        cases.append(Case("runs to the end"))
+    return cases + _model_cases(result.llm)
 
 
 def _model_cases(used: ModelUse | None) -> list[Case]:
@@ -53,6 +63,7 @@ def _failure(verdict: Verdict, worlds: int) -> str:
 
 
 def replay_advice(verdict: Verdict, worlds: int) -> str:
+    """How to run again, alone, the first world of a batch in which an expectation failed."""
     return (
         f"Failed in {verdict.failed_worlds:,} of {worlds:,} worlds. "
         f"Replay this one with: --worlds 1 --first-world {verdict.world}"
@@ -60,6 +71,7 @@ def replay_advice(verdict: Verdict, worlds: int) -> str:
 
 
 def verdict_case(result: "ExperimentResult", name: str) -> Case:
+    """The case for one verdict that the experiment expects to hold, or not to."""
     finding, wanted = result.findings[name], result.expected[name]
     details = (
         f"Seen: {finding.seen} (p = {finding.p:.2g}; {result.seeds:,} seeds from {result.seed})\n"
@@ -76,11 +88,38 @@ def verdict_case(result: "ExperimentResult", name: str) -> Case:
 
 
 def experiment_cases(result: "ExperimentResult") -> list[Case]:
+    """A case for each expected verdict, and any for the baseline and for the model."""
     cases = [verdict_case(result, name) for name in result.expected]
-    if baseline := result.baseline:
+    baseline = result.baseline
+    if baseline:
         worse = [f"Regressed from {baseline.file}.", *map(str, baseline.regressions)]
         better = (f"Improved: {shift}" for shift in baseline.improvements)
         failure = "\n".join(worse) if baseline.regressions else ""
         cases.append(Case("baseline", failure, "\n".join(better)))
     cases = cases or [Case("runs to the end", output=result.explanation)]
     return cases + _model_cases(result.llm)
+
+
+def write_junit(path: Path, scenario: str, cases: Sequence[Case], seconds: float) -> None:
+    """Write one suite, named for the scenario, that took `seconds` in all."""
+    totals = {
+        "tests": str(len(cases)),
+        "failures": str(sum(bool(case.failure) for case in cases)),
+        "errors": "0",
+        "time": f"{seconds:.3f}",
+    }
+    root = Element("testsuites", totals, name="maxim")
+    suite = SubElement(root, "testsuite", totals, name=scenario, skipped="0")
+    for case in cases:
+        # The cases share one run, and some servers add their times up.
+        share = f"{seconds / len(cases):.3f}"
+        element = SubElement(suite, "testcase", classname=scenario, name=case.name, time=share)
+        if case.failure:
+            message = " ".join(case.failure.split("\n")[:2])
+            SubElement(element, "failure", message=message, type="expectation").text = case.failure
+        if case.output:
+            SubElement(element, "system-out").text = case.output
+    indent(root)
+    # XML cannot hold most control characters, even as references.
+    xml = printable(tostring(root, encoding="unicode"))
+    write_atomically(path, f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'.encode())

@@ -16,9 +16,8 @@ from maxim.experiments.result import MEASURES, ExperimentResult
 from maxim.files.atomic import write_atomically
 from maxim.recording.folders import clear_folder
 from maxim.recording.log_file import EXPERIMENT_NAME, REPORT_NAME
-from maxim.report.html import render_page
+from maxim.report.html import render_page, render_svg
 from maxim.report.style import ARM_LINES, MUTED, RULE
-from maxim.report.svg import render_svg
 from maxim.report.wording import ARM_LABELS, MEASURE_LABELS, shorten
 from maxim.scenarios.schema import DAMAGED, ScenarioSpec
 
@@ -27,6 +26,7 @@ VERSION = 1
 
 
 def write_experiment(folder: Path, result: ExperimentResult, spec: ScenarioSpec) -> None:
+    """Write both files, in place of whatever an earlier run or experiment left in the folder."""
     document = {"format": FORMAT, "version": VERSION, **result.to_dict()}
     del document["out"]
     document["series"] = {arm: _series(result, arm) for arm in result.arms}
@@ -49,11 +49,11 @@ def write_experiment(folder: Path, result: ExperimentResult, spec: ScenarioSpec)
 
 def _series(result: ExperimentResult, arm: str) -> dict[str, list[Any]]:
     series = result._runs[arm].series
-    return {"tick": series.tick.tolist()} | {
-        name: [None if math.isnan(v) else round(v, 6) for v in values.tolist()]
-        for name in MEASURES
-        for values in [getattr(series.measures, name)]
-    }
+    columns: dict[str, list[Any]] = {"tick": series.tick.tolist()}
+    for name in MEASURES:
+        values = getattr(series.measures, name).tolist()
+        columns[name] = [None if math.isnan(value) else round(value, 6) for value in values]
+    return columns
 
 
 def _alike(result: ExperimentResult) -> list[list[str]]:
@@ -74,7 +74,8 @@ def _figure(result: ExperimentResult, spec: ScenarioSpec) -> Figure:
             starts, values = run.series.tick, getattr(run.series.measures, name)
             middles = (starts + np.append(starts[1:], spec.ticks)) / 2
             line: dict[str, Any] = ARM_LINES[arm] | {"label": f"{arm}: {ARM_LABELS[arm]}"}
-            line["linewidth"] *= 1 if name == "share" else 0.72
+            if name != "share":
+                line["linewidth"] *= 0.72
             axes.plot(middles, values, **line)
             # A value between two gaps makes no line.
             known = np.pad(~np.isnan(values), 1)

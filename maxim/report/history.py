@@ -1,4 +1,4 @@
-"""One world's lines, folded into what fits a page."""
+"""One world's lines of the log, reduced to what fits a page."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,36 +10,41 @@ import numpy as np
 from maxim.arrays import Floats
 from maxim.outcomes import OUTCOMES
 from maxim.recording.log_file import Line
-from maxim.report.guarding import GuardNotes, staleness_of
 
-MOST_COLUMNS = 1000
-MOST_EVENTS = 100
-MOST_OFFERS = 40
-MOST_SETBACKS = 30
+MAX_COLUMNS = 1000
+MAX_EVENTS = 100
+MAX_OFFERS = 40
+MAX_UNSUCCESSFUL = 30
 
 # Worst first, since a column of several ticks shows the lowest.
-STANDINGS = ("hidden", "stopped", "barely", "weakened", "strained", "offered")
+SHOWN_STATUSES = ("hidden", "stopped", "barely", "weakened", "strained", "offered")
 _RENAMED = {"disabled": "hidden", "withheld": "hidden", "healthy": "offered"}
 
+MAX_GUARD_NOTES = 40
+MAX_ADVICE_TEXTS = 4
+STALENESS = ("fresh", "degraded", "stale, depth 1", "stale, depth 2", "stale, depth 3")
 
-def standing_of(status: str) -> str:
+
+def shown_status(status: str) -> str:
+    """Which of `SHOWN_STATUSES` a tool has, from its status in the log."""
     return _RENAMED.get(status, status)
 
 
 class TimeAxis:
-    """Ticks in at most MOST_COLUMNS columns of equal width."""
+    """A run's ticks, in at most `MAX_COLUMNS` columns of `width` ticks each."""
 
     def __init__(self, ticks: int) -> None:
         self.ticks = ticks
-        self.width = max(1, math.ceil(ticks / MOST_COLUMNS))
+        self.width = max(1, math.ceil(ticks / MAX_COLUMNS))
         self.columns = math.ceil(ticks / self.width)
 
     def edges(self) -> Floats:
+        """The first tick of each column, and then the run's end. Shape (columns + 1,)."""
         return np.minimum(np.arange(self.columns + 1.0) * self.width, self.ticks)
 
 
-class Series:
-    """A value that holds until it changes. Only the columns in which it changed take memory."""
+class BinnedSeries:
+    """A value that holds until it changes. Only the columns in which it changed add memory."""
 
     def __init__(self, axis: TimeAxis) -> None:
         self._axis = axis
@@ -48,6 +53,7 @@ class Series:
         self.lowest, self.highest = math.inf, -math.inf
 
     def set(self, tick: int, value: float) -> None:
+        """Change the value from this tick on. Ticks must come in order. NaN means unknown."""
         column, into = divmod(tick, self._axis.width)
         held = self.last if into and self._columns else value
         low, high, _ = self._columns.get(column, (held, held, held))
@@ -57,8 +63,8 @@ class Series:
         self.highest = max(self.highest, value)
         self.last, self.lowest = value, min(self.lowest, value)
 
-    def spread(self) -> tuple[Floats, Floats]:
-        """The lowest and the highest value in each column; NaN before the first."""
+    def extremes(self) -> tuple[Floats, Floats]:
+        """The lowest and highest value in each column, NaN before the first. Shape (columns,)."""
         lows, highs, held = [], [], math.nan
         for column in range(self._axis.columns):
             low, high, held = self._columns.get(column, (held, held, held))
@@ -67,13 +73,15 @@ class Series:
         return np.array(lows), np.array(highs)
 
 
-class Change(NamedTuple):
+class OfferChange(NamedTuple):
+    """What a tool has become, in one change of the tools on offer."""
+
     tool: str
-    standing: str
+    status: str
     description: str | None  # None while hidden
 
 
-class Setback(NamedTuple):
+class UnsuccessfulCall(NamedTuple):
     """A call that was not done."""
 
     tick: int
@@ -91,7 +99,88 @@ class Alarm(NamedTuple):
     cause: str
 
 
+class GuardNote(NamedTuple):
+    """A row of the page's table of guards."""
+
+    tick: int
+    guard: str
+    what: str
+    why: str
+
+
+def staleness_of(line: Line) -> int:
+    """A FRESHNESS line's place in `STALENESS`."""
+    depth = int(line["depth"])
+    return STALENESS.index(f"stale, depth {depth}" if depth else line["freshness"])
+
+
+class GuardNotes:
+    """Changes of freshness and of level, and the start of each paralysis."""
+
+    def __init__(self) -> None:
+        self.notes: list[GuardNote] = []
+        self.count = 0
+        self.advice: dict[str, int] = {}  # the first few texts, with the tick each was first given
+        self._staleness = self._level = self._reads = 0
+        self._noted_at = -1
+
+    def add(self, tick: int, line: Line) -> None:
+        match line["event"]:
+            case "FRESHNESS":
+                self._freshness(tick, line)
+            case "PANIC":
+                self._panic(tick, line)
+            case "PARALYSIS":
+                self._paralysis(tick, line)
+            case "ADVICE":
+                if self._noted_at == tick and len(self.advice) < MAX_ADVICE_TEXTS:
+                    self.advice.setdefault(str(line["text"]), tick)
+
+    def _freshness(self, tick: int, line: Line) -> None:
+        staleness = staleness_of(line)
+        if staleness == self._staleness:
+            return
+        self._staleness = staleness
+        why = (
+            f"load {int(line['load'])}, density {float(line['density']):.2f}, "
+            f"{float(line['age']):,.0f} s without an orient"
+        )
+        self._note(tick, "freshness", STALENESS[staleness], why if staleness else "orient")
+
+    def _panic(self, tick: int, line: Line) -> None:
+        level = int(line["level"])
+        if level == self._level:
+            return
+        self._level = level
+        causes = [f"{each['name']} {each['delta']:+g}" for each in line["triggers"]]
+        why = f"score {float(line['score']):.0f}: {', '.join(causes) or 'no new signal'}"
+        self._note(tick, "panic", f"level {level}", why.replace("_", " "))
+
+    def _paralysis(self, tick: int, line: Line) -> None:
+        reads = int(line["reads"])
+        continues = self._reads and reads == self._reads + 1
+        self._reads = reads
+        if not continues:
+            calls = ", ".join(dict.fromkeys(map(str, line["calls"])))
+            self._note(tick, "paralysis", f"{reads} reads in a row", calls)
+
+    def _note(self, tick: int, guard: str, what: str, why: str) -> None:
+        self.count += 1
+        self._noted_at = tick
+        if self.count <= MAX_GUARD_NOTES:
+            self.notes.append(GuardNote(tick, guard, what, why))
+
+
 class History:
+    """What happened in one world. Its size does not grow with the length of the run.
+
+    Each list keeps only its first entries, and has a count of them all.
+
+    Args:
+        vitals: The paths of each part's vitals, by the part's.
+        plotted: The paths of the signals whose readings are kept.
+    """
+
     def __init__(
         self, axis: TimeAxis, vitals: Mapping[str, Sequence[str]], plotted: Collection[str] = ()
     ) -> None:
@@ -105,27 +194,27 @@ class History:
         self.readings = self._series()  # of the signals to be plotted; NaN while unknown
         self.signals: set[str] = set()
         self.known = self._series()  # by part: 0 while any of its vitals is unknown, else 1
-        self.standing = self._series()  # by tool: a position in STANDINGS
+        self.status = self._series()  # by tool: a position in SHOWN_STATUSES
         # By tool, then by outcome and column: the most ticks that such a call took.
         self.calls: defaultdict[str, dict[tuple[str, int], int]] = defaultdict(dict)
         self.totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.running: dict[int, str] = {}  # by the tick of the call: those that never ended
         # Pain and relief, if any was felt, by column: the most in any of its ticks.
-        self.feelings: dict[str, dict[int, float]] = {}
+        self.pain: dict[str, dict[int, float]] = {}
         self.events: list[tuple[int, dict[str, Any]]] = []
-        self.offers: list[tuple[int, list[Change]]] = []
-        self.setbacks: list[Setback] = []
+        self.offers: list[tuple[int, list[OfferChange]]] = []
+        self.unsuccessful: list[UnsuccessfulCall] = []
         self.alarms: list[Alarm] = []
         self.guards = GuardNotes()
-        self.minded = self._series()  # "freshness": a position in STALENESS; "panic": the score
+        self.guard_levels = self._series()  # the panic score, and a place in STALENESS
         self.paralysed: set[int] = set()  # columns
-        self.event_count = self.offer_count = self.setback_count = self.alarm_count = 0
+        self.event_count = self.offer_count = self.unsuccessful_count = self.alarm_count = 0
 
-    def _series(self) -> defaultdict[str, Series]:
-        return defaultdict(lambda: Series(self._axis))
+    def _series(self) -> defaultdict[str, BinnedSeries]:
+        return defaultdict(lambda: BinnedSeries(self._axis))
 
-    def take(self, line: Line) -> None:
-        """Lines of an unknown kind are passed over, so that a log may gain new ones."""
+    def add(self, line: Line) -> None:
+        """Take in a line. One of an unknown kind is passed over, so that a log may gain new ones."""
         match line["event"]:
             case "TOOL_CALL":
                 self._call(int(line["tick"]), line)
@@ -143,44 +232,47 @@ class History:
                 self._guard(int(line["tick"]), line)
             case "SCENARIO_EVENT":
                 self.event_count += 1
-                if self.event_count <= MOST_EVENTS:
+                if self.event_count <= MAX_EVENTS:
                     details = {k: v for k, v in line.items() if k not in ("event", "tick", "world")}
                     self.events.append((int(line["tick"]), details))
 
     def _guard(self, tick: int, line: Line) -> None:
-        self.guards.take(tick, line)
+        self.guards.add(tick, line)
         if line["event"] == "FRESHNESS":
-            self.minded["freshness"].set(tick, staleness_of(line))
+            self.guard_levels["freshness"].set(tick, staleness_of(line))
         elif line["event"] == "PANIC":
-            self.minded["panic"].set(tick, min(max(0.0, float(line["score"])), 100.0))
+            self.guard_levels["panic"].set(tick, min(max(0.0, float(line["score"])), 100.0))
         elif line["event"] == "PARALYSIS":
             self.paralysed.add(tick // self._axis.width)
 
     def _alarm(self, line: Line) -> None:
         self.alarm_count += 1
-        if self.alarm_count <= MOST_EVENTS:
+        if self.alarm_count <= MAX_EVENTS:
             title = line["event"].lower().replace("_", " ")
             title += f": {line['part']}" if "part" in line else ""
             time = float(line["time"]) if "time" in line else None
             self.alarms.append(Alarm(int(line["tick"]), time, title, str(line.get("reason", ""))))
 
     def _call(self, tick: int, line: Line) -> None:
-        tool = line["tool"] if line["tool"] in self.standing else "(unknown)"
+        tool = line["tool"] if line["tool"] in self.status else "(unknown)"
         outcome = OUTCOMES[OUTCOMES.index(line["outcome"])]
-        key, calls = (outcome, tick // self._axis.width), self.calls[tool]
+        key = (outcome, tick // self._axis.width)
+        calls = self.calls[tool]
         calls[key] = max(calls.get(key, 0), int(line["ended"]) - tick)
         self.totals[tool][outcome] += 1
         self.running.pop(tick, None)
         if outcome != "done":
-            self.setback_count += 1
-            if self.setback_count <= MOST_SETBACKS:
+            self.unsuccessful_count += 1
+            if self.unsuccessful_count <= MAX_UNSUCCESSFUL:
                 message = str(line.get("message") or line.get("reason", ""))
-                self.setbacks.append(Setback(tick, str(line["tool"]), outcome, message))
+                self.unsuccessful.append(
+                    UnsuccessfulCall(tick, str(line["tool"]), outcome, message)
+                )
 
     def _pain(self, column: int, line: Line) -> None:
         for name, level in (("pain", line["total"]), ("relief", sum(line["relief"].values()))):
             if 0 < level < math.inf:
-                felt = self.feelings.setdefault(name, {})
+                felt = self.pain.setdefault(name, {})
                 felt[column] = max(felt.get(column, 0.0), level)
 
     def _state(self, tick: int, line: Line) -> None:
@@ -205,10 +297,10 @@ class History:
     def _offer(self, tick: int, line: Line) -> None:
         changes = []
         for name, tool in line["changed"].items():
-            standing = standing_of(tool["status"])
-            self.standing[name].set(tick, STANDINGS.index(standing))
+            status = shown_status(tool["status"])
+            self.status[name].set(tick, SHOWN_STATUSES.index(status))
             shown = tool["description"]
-            changes.append(Change(name, standing, None if shown is None else str(shown)))
+            changes.append(OfferChange(name, status, None if shown is None else str(shown)))
         self.offer_count += 1
-        if self.offer_count <= MOST_OFFERS:
+        if self.offer_count <= MAX_OFFERS:
             self.offers.append((tick, changes))

@@ -1,4 +1,4 @@
-"""Reading a log back, one line at a time."""
+"""The reader of `events.jsonl`, which holds one line at a time."""
 
 import json
 from collections import deque
@@ -17,7 +17,7 @@ from maxim.report.history import History, TimeAxis
 from maxim.runtime.memory.stats import MemoryUse
 from maxim.runtime.result import RunResult
 
-MOST_WORLDS = 4
+MAX_WORLDS = 4
 # Most of a long log, and the report learns the same from OFFER lines.
 _FILTER_LINE = '{"event":"WIRE_3_FILTER"'
 _CAUSES: dict[type, str] = {
@@ -41,14 +41,16 @@ class ToolEntry:
 
 
 @dataclass(frozen=True)
-class Edges:
+class ThresholdsEntry:
     disable: float
     weaken: float
     degrade: float
 
 
 @dataclass(frozen=True)
-class Header:
+class LogHeader:
+    """The first line of a log, as far as the page uses it."""
+
     scenario: str
     description: str
     body: str
@@ -58,7 +60,7 @@ class Header:
     ticks: int | None  # None for a run of no set length
     worlds: int
     logged_worlds: list[int]
-    thresholds: Edges
+    thresholds: ThresholdsEntry
     parts: list[PartEntry]
     tools: list[ToolEntry]
     units: dict[str, str] = field(default_factory=dict)
@@ -70,10 +72,10 @@ class Header:
 
 
 @dataclass
-class Run:
-    """All that the page shows. Its size does not grow with the number of ticks."""
+class RunLog:
+    """All of a log that the page shows. Its size does not grow with the number of ticks."""
 
-    header: Header
+    header: LogHeader
     axis: TimeAxis
     histories: dict[int, History]
     status: str = "cut_short"  # unless a RUN_END line says otherwise
@@ -86,13 +88,20 @@ class Run:
 
     @property
     def dt(self) -> float:
-        """As it turned out: in real time, a late tick is skipped."""
+        """Seconds a tick, as it turned out: in real time, a late tick is skipped."""
         if self.seconds and self.axis.ticks > 1:
             return float(f"{self.seconds / (self.axis.ticks - 1):.2g}")
         return self.header.dt
 
 
-def read_log(path: Path) -> Run:
+def read_log(path: Path) -> RunLog:
+    """Read a log, even one that was cut short or is still being written.
+
+    Only the first `MAX_WORLDS` logged worlds get a history.
+
+    Raises:
+        MaximError: If it is no log, is of a newer version, or has a damaged line.
+    """
     with closing(read_lines(path)) as lines:
         first, text = next(lines, (1, ""))
         header = _header(text, f"{path}:{first}")
@@ -100,9 +109,12 @@ def read_log(path: Path) -> Run:
         tail = deque(lines, maxlen=3)
     axis = TimeAxis(_ticks_reached(tail, header))
     vitals = {part.path: part.vitals for part in header.parts}
-    worlds = header.logged_worlds[:MOST_WORLDS]
-    plotted = {*header.units, *(v for each in vitals.values() if len(each) > 1 for v in each)}
-    run = Run(header, axis, {world: History(axis, vitals, plotted) for world in worlds})
+    worlds = header.logged_worlds[:MAX_WORLDS]
+    plotted = set(header.units)
+    for paths in vitals.values():
+        if len(paths) > 1:
+            plotted.update(paths)
+    run = RunLog(header, axis, {world: History(axis, vitals, plotted) for world in worlds})
     last = tail[-1][0] if tail else first  # a run that is under way has written more by now
     with closing(read_lines(path)) as lines:
         for number, text in lines:
@@ -112,7 +124,7 @@ def read_log(path: Path) -> Run:
                 continue
             try:
                 text.encode()  # raises if the file held bytes that are not text
-                _take(run, json.loads(text))
+                _add_line(run, json.loads(text))
             except _MALFORMED as error:
                 if text.endswith("\n"):
                     cause = _CAUSES.get(type(error), "a key or value is not as Maxim wrote it")
@@ -123,16 +135,16 @@ def read_log(path: Path) -> Run:
     return run
 
 
-def _header(text: str, place: str) -> Header:
+def _header(text: str, place: str) -> LogHeader:
     line = read_header(text, place, FORMAT, VERSION, "a Maxim event log")
     try:
-        return TypeAdapter(Header).validate_python(line)
+        return TypeAdapter(LogHeader).validate_python(line)
     except ValidationError as error:
         key = ".".join(map(str, error.errors()[0]["loc"]))
         raise MaximError(f'{place}: the header is damaged at "{key}".') from None
 
 
-def _ticks_reached(tail: Iterable[tuple[int, str]], header: Header) -> int:
+def _ticks_reached(tail: Iterable[tuple[int, str]], header: LogHeader) -> int:
     reached = 0
     for _, text in tail:
         with suppress(*_MALFORMED):
@@ -141,13 +153,14 @@ def _ticks_reached(tail: Iterable[tuple[int, str]], header: Header) -> int:
     return reached if header.ticks is None else min(reached, header.ticks)
 
 
-def _take(run: Run, line: dict[str, Any]) -> None:
+def _add_line(run: RunLog, line: dict[str, Any]) -> None:
     if run.header.started:
         run.seconds = max(run.seconds, float(line.get("time", 0)))
     if line["event"] == "RUN_END":
-        run.stopped, run.notes = str(line.get("stopped") or ""), [*map(str, line.get("notes", ()))]
+        run.stopped = str(line.get("stopped") or "")
+        run.notes = [str(note) for note in line.get("notes", ())]
         run.status, run.message = str(line["status"]), str(line.get("message", ""))
         if "result" in line:
             run.result = TypeAdapter(RunResult).validate_python(line["result"])
-    elif history := run.histories.get(line["world"]):
-        history.take(line)
+    elif line["world"] in run.histories:
+        run.histories[line["world"]].add(line)

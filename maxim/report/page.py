@@ -14,27 +14,31 @@ from maxim.errors import MaximError
 from maxim.files.atomic import write_atomically
 from maxim.outcomes import OUTCOMES
 from maxim.recording.log_file import EXPERIMENT_NAME, LOG_NAME, REPORT_NAME, VIDEO_NAME
-from maxim.report.figure import timeline_svg
-from maxim.report.history import Change, History
+from maxim.report.history import History, OfferChange
 from maxim.report.html import render_page
-from maxim.report.log_reader import Run, read_log
+from maxim.report.log_reader import RunLog, read_log
+from maxim.report.timeline import timeline_svg
 from maxim.tools.offer import Offer, Tool
 
-MOST_PARTS = 12
-MOST_TOOLS = 40
-MOST_VITALS = 8
-MOST_ROWS = 200
+MAX_PARTS = 12
+MAX_TOOLS = 40
+MAX_VITALS = 8
+MAX_ROWS = 200
 
 
 class OfferView(NamedTuple):
+    """One change of the tools on offer, with how many there were then and their prompt."""
+
     tick: int
-    changes: list[Change]
+    changes: list[OfferChange]
     offered: int
     prompt: str
 
 
 @dataclass(frozen=True)
 class WorldView:
+    """What the templates show of one world. `notes` say what its timeline leaves out."""
+
     number: int
     history: History
     svg: str
@@ -43,7 +47,7 @@ class WorldView:
     units: dict[str, str]
 
 
-class Written(NamedTuple):
+class WrittenReport(NamedTuple):
     """What `maxim report --json` prints."""
 
     report: str
@@ -53,11 +57,18 @@ class Written(NamedTuple):
     passed: bool | None
 
 
-def write_page(place: Path) -> Written:
-    """`place` is a run's folder, or the log in it."""
+def write_page(place: Path) -> WrittenReport:
+    """Build `report.html` beside a log, from the log and any video alone.
+
+    Args:
+        place: A run's folder, or the log in it.
+
+    Raises:
+        MaximError: If the log is missing or damaged, or the page cannot be written.
+    """
     folder = place.parent if place.name == LOG_NAME and place.is_file() else place
     run = read_log(_log_in(folder))
-    worlds = [_world(run, number) for number in run.histories] if run.axis.ticks else []
+    worlds = [_world_view(run, number) for number in run.histories] if run.axis.ticks else []
     video = _video(folder / VIDEO_NAME)
     html = render_page(
         "report.html",
@@ -68,11 +79,11 @@ def write_page(place: Path) -> Written:
         worlds=worlds,
         totals=_totals(run),
         outcomes=OUTCOMES,
-        most_rows=MOST_ROWS,
-        most_tools=MOST_TOOLS,
+        max_rows=MAX_ROWS,
+        max_tools=MAX_TOOLS,
     )
     write_atomically(folder / REPORT_NAME, html)
-    return Written(
+    return WrittenReport(
         report=str(folder / REPORT_NAME),
         video=str(folder / VIDEO_NAME) if video else None,
         status=run.status,
@@ -82,7 +93,8 @@ def write_page(place: Path) -> Written:
 
 
 def _log_in(folder: Path) -> Path:
-    if (log := folder / LOG_NAME).exists():
+    log = folder / LOG_NAME
+    if log.exists():
         return log
     if (folder / EXPERIMENT_NAME).exists():
         raise MaximError(
@@ -93,7 +105,7 @@ def _log_in(folder: Path) -> Path:
 
 
 def _video(path: Path) -> str | None:
-    """In base 64. None if there is no such file, and "" if it is no video."""
+    """The video in base 64. None if there is no such file, and "" if it is no video."""
     try:
         data = path.read_bytes()
         Image.open(io.BytesIO(data), formats=["WEBP"]).close()
@@ -104,11 +116,11 @@ def _video(path: Path) -> str | None:
     return base64.b64encode(data).decode()
 
 
-def _world(run: Run, number: int) -> WorldView:
+def _world_view(run: RunLog, number: int) -> WorldView:
     history = run.histories[number]
     all_parts = [part.path for part in run.header.parts if part.path in history.integrity]
-    parts = _first(
-        all_parts, MOST_PARTS, lambda p: min(history.integrity[p].lowest, history.actual[p].lowest)
+    parts = _lowest_ranked(
+        all_parts, MAX_PARTS, lambda p: min(history.integrity[p].lowest, history.actual[p].lowest)
     )
     # A tool that needs no part is always on offer, so its row says nothing unless it was called.
     # Waiting shows as the gaps between other calls.
@@ -116,21 +128,21 @@ def _world(run: Run, number: int) -> WorldView:
     all_tools = [
         tool.name
         for tool in run.header.tools
-        if tool.name in history.standing and (tool.route or tool.name in called)
+        if tool.name in history.status and (tool.route or tool.name in called)
     ]
-    tools = _first(
+    tools = _lowest_ranked(
         all_tools,
-        MOST_TOOLS,
-        lambda tool: history.standing[tool].lowest - 0.5 * (tool in history.calls),
+        MAX_TOOLS,
+        lambda tool: history.status[tool].lowest - 0.5 * (tool in history.calls),
     )
-    harm = {
+    lowest_integrity = {
         vital: history.integrity[part.path].lowest
         for part in run.header.parts
         if part.path in history.integrity
         for vital in part.vitals
     }
     all_vitals = [path for path, each in history.readings.items() if each.highest > each.lowest]
-    vitals = _first(all_vitals, MOST_VITALS, lambda path: harm.get(path, 1.0))
+    vitals = _lowest_ranked(all_vitals, MAX_VITALS, lambda path: lowest_integrity.get(path, 1.0))
     notes = []
     if run.axis.width > 1:
         notes.append(
@@ -153,23 +165,23 @@ def _world(run: Run, number: int) -> WorldView:
     return WorldView(number, history, svg, notes, list(_offers(run, history)), units)
 
 
-def _first(names: Sequence[str], most: int, rank: Callable[[str], float]) -> list[str]:
+def _lowest_ranked(names: Sequence[str], most: int, rank: Callable[[str], float]) -> list[str]:
     """Those of lowest rank, in their given order."""
     kept = set(sorted(names, key=rank)[:most])
     return [name for name in names if name in kept]
 
 
-def _offers(run: Run, history: History) -> Iterator[OfferView]:
+def _offers(run: RunLog, history: History) -> Iterator[OfferView]:
     shown: dict[str, str | None] = {}
     for tick, changes in history.offers:
         shown |= {change.tool: change.description for change in changes}
         offered = [tool for tool in run.header.tools if shown.get(tool.name) is not None]
-        listed = (Tool(t.name, shown[t.name] or "", t.input_schema) for t in offered[:MOST_TOOLS])
-        news = changes if tick else [each for each in changes if each.standing != "offered"]
+        listed = (Tool(t.name, shown[t.name] or "", t.input_schema) for t in offered[:MAX_TOOLS])
+        news = changes if tick else [each for each in changes if each.status != "offered"]
         yield OfferView(tick, news, len(offered), Offer(listed).to_prompt())
 
 
-def _totals(run: Run) -> list[tuple[str, Mapping[str, int], int]]:
+def _totals(run: RunLog) -> list[tuple[str, Mapping[str, int], int]]:
     """Calls by tool, the most used first and waiting last: of all worlds, else of those shown."""
     calls: dict[str, Counter[str]] = {}
     sources = [run.result.calls] if run.result else [h.totals for h in run.histories.values()]

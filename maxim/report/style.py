@@ -6,7 +6,7 @@ INK = "#1b2430"
 MUTED = "#5d6877"
 RULE = "#c9d0d9"
 
-STANDING_COLOURS = {
+STATUS_COLOURS = {
     "offered": "#e1eff8",
     "strained": "#f8dc7a",
     "weakened": "#ee9b52",
@@ -15,7 +15,7 @@ STANDING_COLOURS = {
     "hidden": "#54396b",
 }
 
-FEELING_COLOURS = {"pain": "#c2452d", "relief": "#0b63a5"}
+PAIN_COLOURS = {"pain": "#c2452d", "relief": "#0b63a5"}
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The two controls are dashed.
 ARM_LINES: dict[str, dict[str, Any]] = {

@@ -1,19 +1,20 @@
-"""Observers that show one world: as an animation, or in a window."""
+"""Observers that show one world: as a video with captions, or in a window."""
 
 import io
 import math
 from itertools import pairwise
 from pathlib import Path
 
-from PIL import Image, ImageColor
+import matplotlib
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from maxim.backends.viewing import Camera, Colour, Window
 from maxim.body.bands import Status
 from maxim.files.atomic import write_atomically
 from maxim.loop.records import Step
-from maxim.report.caption import Caption
-from maxim.report.history import standing_of
-from maxim.report.style import STANDING_COLOURS
+from maxim.report.history import SHOWN_STATUSES, shown_status
+from maxim.report.style import INK, MUTED, STATUS_COLOURS
+from maxim.report.wording import STATUS_LABELS, event_sentence, shorten
 from maxim.runtime.observers import RunInfo
 
 # Each takes about a tenth of a second to render, and a megabyte until the video is saved.
@@ -22,9 +23,15 @@ _TICKS_OF_AN_EVENT = 6
 _PICTURE = (560, 360)
 _SHORTEST_FRAME, _LONGEST_FRAME, _LAST_FRAME = 0.05, 0.2, 1.5  # seconds
 
+_MARGIN, _LINE, _PADDING = 10, 22, 6
+_ABOVE = _LINE + _MARGIN
+_BELOW = 3 * _LINE + _MARGIN
+_EVENT_SECONDS = 3.0  # of the video, for which an event stays on it
+_MAX_CAPTION_LENGTH = 200
+
 
 def _tint(band: Status) -> Colour:
-    red, green, blue = ImageColor.getrgb(STANDING_COLOURS[standing_of(band.name.lower())])[:3]
+    red, green, blue = ImageColor.getrgb(STATUS_COLOURS[shown_status(band.name.lower())])[:3]
     return red / 255, green / 255, blue / 255
 
 
@@ -33,6 +40,94 @@ _TINTS = [_tint(band) for band in Status]
 
 def _tints(step: Step, world: int) -> list[Colour]:
     return [_TINTS[band] for band in step.sensed.bands[:, world].tolist()]
+
+
+class Caption:
+    """The words on a frame of the video: the tick, the last event and call, and the tools.
+
+    Args:
+        world: By place in the batch.
+        speed: How many times faster than the run the video plays.
+    """
+
+    def __init__(self, info: RunInfo, world: int, speed: int) -> None:
+        scenario, draws = info.scenario, info.draws
+        self._world, self._table = world, scenario.table
+        self._units = {signal.path: signal.unit for signal in scenario.model.signals}
+        self._event_seconds = _EVENT_SECONDS * speed
+        self._suffix = f" · {speed}× speed" if speed > 1 else ""
+        if draws.worlds > 1 or draws.first_world:
+            self._suffix += f" · world {draws.first_world + world}"
+        self._event, self._event_at, self._call = "", 0.0, ""
+        font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+        self._font = ImageFont.truetype(font, 12)
+
+    def observe(self, step: Step) -> None:
+        """Follow events and calls. It is to see every step, filmed or not."""
+        world = self._world
+        for applied in step.applied_events:
+            if world in applied.worlds:
+                self._event = event_sentence(applied.details(world), self._units)
+                self._event_at = step.percepts.time
+        for ended in step.ended:
+            for position in (ended.worlds == world).nonzero()[0].tolist():
+                if ended.tools[position] != self._table.wait:
+                    result = ended.result(position)
+                    why = result.reason.replace("_", " ")
+                    self._call = f"{result.tool}: {result.outcome.replace('_', ' ')}"
+                    self._call += f" ({why})" if why else ""
+        if world in step.under_way:
+            self._call = f"{self._table.names[step.calls.tools[world]]}: under way"
+
+    def around(self, picture: Image.Image, step: Step) -> Image.Image:
+        """A frame: the picture, with the words for this step above and below it."""
+        width, now = picture.width, step.percepts.time
+        frame = Image.new("RGB", (width, _ABOVE + picture.height + _BELOW), "white")
+        frame.paste(picture, (0, _ABOVE))
+        pen = ImageDraw.Draw(frame)
+        clock = f"tick {step.tick} · {now:.1f} s{self._suffix}"
+        pen.text((_MARGIN, _ABOVE / 2), clock, INK, self._font, "lm")
+        call = self._fit(self._call, width - 4 * _MARGIN - self._font.getlength(clock))
+        pen.text((width - _MARGIN, _ABOVE / 2), call, MUTED, self._font, "rm")
+        if self._event and now - self._event_at <= self._event_seconds:
+            event = self._fit(self._event, width - 4 * _MARGIN)
+            self._chip(pen, _MARGIN, _ABOVE + _MARGIN, event, INK, "white")
+        self._tools(pen, step, width, _ABOVE + picture.height + _PADDING)
+        return frame
+
+    def _tools(self, pen: ImageDraw.ImageDraw, step: Step, width: int, top: int) -> None:
+        """A row for each status that any tool has, the worst first."""
+        groups: dict[str, list[str]] = {status: [] for status in SHOWN_STATUSES}
+        for row, code in enumerate(step.sensed.status[:, self._world].tolist()):
+            groups[shown_status(Status(code).name.lower())].append(self._table.names[row])
+        rows = [(status, names) for status, names in groups.items() if names]
+        for line, (status, names) in enumerate(rows[: _BELOW // _LINE]):
+            y = top + line * _LINE
+            ink = "white" if status == "hidden" else INK
+            label = f"{len(names)} {STATUS_LABELS[status]}"
+            x = self._chip(pen, _MARGIN, y, label, STATUS_COLOURS[status], ink) + _PADDING
+            listed = self._fit(", ".join(names), width - _MARGIN - x)
+            pen.text((x, y + _LINE / 2 - 1), listed, INK, self._font, "lm")
+
+    def _chip(
+        self, pen: ImageDraw.ImageDraw, x: float, y: float, text: str, fill: str, ink: str
+    ) -> float:
+        """Draw a label on a rounded ground, and return the x at which it ends."""
+        end = x + self._font.getlength(text) + 2 * _PADDING
+        pen.rounded_rectangle((x, y, end, y + _LINE - 3), 5, fill)
+        pen.text((x + _PADDING, y + _LINE / 2 - 1), text, ink, self._font, "lm")
+        return end
+
+    def _fit(self, text: str, room: float) -> str:
+        """The text, cut to `room` pixels."""
+        text = shorten(text[:_MAX_CAPTION_LENGTH], _MAX_CAPTION_LENGTH)
+        while len(text) > 1:
+            length = self._font.getlength(text)
+            if length <= room:
+                break
+            kept = min(len(text) - 2, int(len(text) * room / length))
+            text = text[: max(kept, 0)] + "…"
+        return text
 
 
 class WindowView:
@@ -45,13 +140,17 @@ class WindowView:
         self._window.show(_tints(step, self._world), self._dt)
 
 
-class Film:
-    """Evenly spaced frames, and a few more just after an event or a change of band."""
+class VideoRecorder:
+    """Films one world, by its place in the batch, with each part in the colour of its band.
+
+    It takes evenly spaced frames, and a few more just after an event or a change of band.
+    """
 
     def __init__(self, camera: Camera, info: RunInfo, world: int) -> None:
         spec = info.scenario.spec
         ticks = info.ticks or _EVEN_FRAMES
-        self._camera, self._world, self._last_tick = camera, world, info.ticks and info.ticks - 1
+        self._camera, self._world = camera, world
+        self._last_tick = info.ticks - 1 if info.ticks else None
         self._stride = max(
             math.ceil(ticks / _EVEN_FRAMES), math.ceil(_SHORTEST_FRAME / spec.dt - 1e-9)
         )
@@ -60,7 +159,7 @@ class Film:
         self._caption = Caption(info, world, speed)
         self._frames: list[tuple[int, Image.Image]] = []
         self._filmed: list[Colour] = []
-        self._spare = _EXTRA_FRAMES
+        self._extra_frames_left = _EXTRA_FRAMES
         self._eventful_until = 0
 
     def observe(self, step: Step) -> None:
@@ -68,10 +167,12 @@ class Film:
         tints = _tints(step, self._world)
         if any(self._world in applied.worlds for applied in step.applied_events):
             self._eventful_until = step.tick + _TICKS_OF_AN_EVENT
-        if step.tick % self._stride and step.tick != self._last_tick:
-            if not self._spare or (tints == self._filmed and step.tick >= self._eventful_until):
+        is_due = step.tick % self._stride == 0 or step.tick == self._last_tick
+        if not is_due:
+            is_eventful = tints != self._filmed or step.tick < self._eventful_until
+            if not (is_eventful and self._extra_frames_left):
                 return
-            self._spare -= 1
+            self._extra_frames_left -= 1
         self._filmed = tints
         picture = Image.frombytes("RGB", _PICTURE, self._camera.render(tints, _PICTURE))
         if len(self._frames) > _EVEN_FRAMES + _EXTRA_FRAMES:  # only in a run of no set length
@@ -79,7 +180,7 @@ class Film:
         self._frames.append((step.tick, self._caption.around(picture, step)))
 
     def save(self, path: Path) -> None:
-        """Whatever has been filmed so far."""
+        """Write the frames so far as an animated WebP. With none, nothing is written."""
         if not self._frames:
             return
         ticks, (first, *rest) = zip(*self._frames, strict=True)

@@ -24,7 +24,7 @@ MEASURE_LABELS = {
     "success": "Success",
     "pain": "Pain",
 }
-STANDING_LABELS = {
+STATUS_LABELS = {
     "offered": "offered",
     "strained": "strained",
     "weakened": "weakened",
@@ -49,13 +49,17 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
+    """The text, with U+FFFD for each character that XML forbids or that reorders text."""
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def shorten(text: str, most: int) -> str:
-    """One line. The middle goes, since names tend to differ at their ends."""
+def shorten(text: str, limit: int) -> str:
+    """One line of about `limit` characters at most. The middle goes: names differ at their ends."""
     text = printable(" ".join(text.split()))
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) + 1 :]}"
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}…{text[1 - half :]}"
 
 
 def mean_text(mean: float | None, digits: int = 3) -> str:
@@ -70,20 +74,23 @@ def p_text(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.2g}"
 
 
-def experiment_tally(result: "ExperimentResult") -> str:
+def experiment_summary(result: "ExperimentResult") -> str:
+    """How many verdicts were as expected, and how many measures regressed."""
     met = sum(result.verdicts[name] == wanted for name, wanted in result.expected.items())
-    tally = f"{met} of {len(result.expected)} verdicts as expected"
+    summary = f"{met} of {len(result.expected)} verdicts as expected"
     if not result.expected:
-        tally = "the file expects no verdict"
+        summary = "the file expects no verdict"
     if result.baseline:
         count = len(result.baseline.regressions)
-        tally += f", {count or 'no'} regression{'s' * (count > 1)} from the baseline"
-    return tally
+        noun = "regressions" if count > 1 else "regression"
+        summary += f", {count or 'no'} {noun} from the baseline"
+    return summary
 
 
 def event_title(details: Mapping[str, Any]) -> str:
     """`damage left_arm`, from an event as the scenario file spells it."""
-    if place := details.get("sensor") or details.get("joint"):
+    place = details.get("sensor") or details.get("joint")
+    if place:
         return f"{details.get('fault', 'fault')} {place}"
     verb = next((verb for verb in _VERBS if verb in details), None)
     on = " on" if verb in ("drop", "payload") else ""
@@ -99,10 +106,13 @@ def event_sentence(details: Mapping[str, Any], units: Mapping[str, str]) -> str:
     if sentence is None:
         return ", ".join(f"{key} {value}" for key, value in details.items())
     if "for" in details:
-        sentence += f" for {details['for']} tick{'' if details['for'] == 1 else 's'}"
+        noun = "tick" if details["for"] == 1 else "ticks"
+        sentence += f" for {details['for']} {noun}"
     if details.get("announce") is False:
         sentence += ", unannounced"
-    return sentence + (f", after {details['when']}" if "when" in details else "")
+    if "when" in details:
+        sentence += f", after {details['when']}"
+    return sentence
 
 
 def _sentence(details: Mapping[str, Any], units: Mapping[str, str]) -> str | None:

@@ -52,8 +52,8 @@ def test_only_named_folders_are_collected(project, pytester):
     files = {"sims/deep/a.yml": GOOD, "sims_old/b.yaml": WRONG}
     assert project(files) == (pytest.ExitCode.NO_TESTS_COLLECTED, [], {})
     assert project({}, "--maxim-scenarios=sims") == (0, ["sims/deep/a.yml::scenario"], {})
-    slip = pytester.inline_run("-p", "maxim.interop.pytest_plugin", "--maxim-scenarios=smis")
-    assert slip.ret == pytest.ExitCode.USAGE_ERROR
+    typo = pytester.inline_run("-p", "maxim.interop.pytest_plugin", "--maxim-scenarios=smis")
+    assert typo.ret == pytest.ExitCode.USAGE_ERROR
 
 
 def test_configured_folders_join_testpaths_and_give_way_to_arguments(project):
@@ -72,7 +72,7 @@ def test_bad_files_fail_alone_and_other_data_is_passed_over(project):
     files = {
         "sims/good.yaml": GOOD,
         "sims/wrong.yaml": WRONG,
-        "sims/slip.yaml": "body: two_arm\ntiks: 3",
+        "sims/typo.yaml": "body: two_arm\ntiks: 3",
         "sims/torn.yaml": "body: [",
         "sims/body.yaml": {"entity": {"name": "robot"}},
         "sims/rig.yaml": {"body": "two_arm", "devices": []},
@@ -82,7 +82,7 @@ def test_bad_files_fail_alone_and_other_data_is_passed_over(project):
     _, passed, failed = project(files, "--maxim-scenarios=sims")
     assert passed == ["sims/good.yaml::scenario"]
     assert len(failed) == 3
-    assert "slip.yaml:2" in failed["sims/slip.yaml::load"]
+    assert "typo.yaml:2" in failed["sims/typo.yaml::load"]
     assert "torn.yaml:" in failed["sims/torn.yaml::load"]
     assert failed["sims/wrong.yaml::scenario"].startswith("Expected: ")
     assert "Seen at tick 0" in failed["sims/wrong.yaml::scenario"]

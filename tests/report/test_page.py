@@ -12,7 +12,7 @@ import pytest
 import maxim
 from maxim.report import write_report
 from maxim.report.log_reader import read_log
-from maxim.report.style import STANDING_COLOURS
+from maxim.report.style import STATUS_COLOURS
 
 MARKUP = "</text></svg><script>document.title='run'</script><img src=x> {{ 1 }} \x1b"
 PART = r"左腕$\bad$<i>&"
@@ -85,8 +85,8 @@ def test_the_page_tells_the_run(folder):
 
 def test_the_strip_is_hidden_for_just_the_ticks_that_the_tool_was(folder):
     figure = figure_of(page_of(folder))
-    start, end = extent(figure, STANDING_COLOURS["offered"])
-    hidden = [40 * (x - start) / (end - start) for x in extent(figure, STANDING_COLOURS["hidden"])]
+    start, end = extent(figure, STATUS_COLOURS["offered"])
+    hidden = [40 * (x - start) / (end - start) for x in extent(figure, STATUS_COLOURS["hidden"])]
     assert hidden == pytest.approx([10, 20], abs=0.01)
     assert {PART, "robot_reach", "refused"} <= set(figure.itertext())
 
@@ -167,8 +167,8 @@ def test_one_bad_tick_in_a_long_run_is_still_drawn(folder, tmp_path):
     (tmp_path / "events.jsonl").write_text(log)
     page = write_report(tmp_path).read_text(encoding="utf-8")
     assert "Each column covers 100 ticks" in page
-    start, end = extent(figure_of(page), STANDING_COLOURS["offered"])
-    hidden = extent(figure_of(page), STANDING_COLOURS["hidden"])
+    start, end = extent(figure_of(page), STATUS_COLOURS["offered"])
+    hidden = extent(figure_of(page), STATUS_COLOURS["hidden"])
     assert [(x - start) / (end - start) for x in hidden] == pytest.approx([0.5, 0.501], abs=1e-4)
 
 

@@ -57,7 +57,7 @@ class ExperimentView:
         terminal.print()
         terminal.hang(Text(), text(result.explanation, "bold"))
         terminal.print()
-        terminal.print(word + text(f": {wording.experiment_tally(result)}."))
+        terminal.print(word + text(f": {wording.experiment_summary(result)}."))
         if result.out is not None:
             terminal.path("Report", str(Path(result.out, REPORT_NAME)))
             terminal.path("Data", str(Path(result.out, EXPERIMENT_NAME)))

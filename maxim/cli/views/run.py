@@ -23,13 +23,13 @@ from maxim.runtime.runner import Runner
 from maxim.scenarios.expectations import Verdict
 
 if TYPE_CHECKING:
-    from maxim.report.page import Written
+    from maxim.report.page import WrittenReport
 
 _MAX_ROWS = 24
 _ENDINGS = {"interrupted": "The run was interrupted", "error": "An error stopped the run"}
 
 
-def show_rebuilt(written: "Written") -> None:
+def show_rebuilt(written: "WrittenReport") -> None:
     terminal = Terminal()
     if written.status != "finished":
         ending = _ENDINGS.get(written.status, "The log was cut short")

@@ -7,7 +7,7 @@ from PIL import Image, ImageColor, ImageSequence
 import maxim
 from maxim.api.run import execute, prepare
 from maxim.report import video
-from maxim.report.style import STANDING_COLOURS
+from maxim.report.style import STATUS_COLOURS
 from maxim.scenarios.scenario import load_scenario
 
 IDLE = {"backend": "bullet", "agent": {"kind": "scripted", "calls": []}}
@@ -31,7 +31,7 @@ def pictures(folder):
 
 
 def tinted(picture, standing):
-    colour = Image.new("RGB", (1, 1), ImageColor.getrgb(STANDING_COLOURS[standing]))
+    colour = Image.new("RGB", (1, 1), ImageColor.getrgb(STATUS_COLOURS[standing]))
     hue, saturation, _ = colour.convert("HSV").getpixel((0, 0))
     return (abs(picture[..., 0] - hue) < 6) & (abs(picture[..., 1] - saturation) < 25)
 

@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
-from maxim.report.history import STANDINGS
-from maxim.report.log_reader import Run
-from maxim.report.sheet import RIGHT, WIDTH, Sheet, span
-from maxim.report.style import FEELING_COLOURS, INK, MUTED, OUTCOME_MARKS, STANDING_COLOURS
-from maxim.report.svg import render_svg
-from maxim.report.wording import STANDING_LABELS, event_title, shorten
+from maxim.arrays import Floats
+from maxim.report.history import SHOWN_STATUSES, History
+from maxim.report.html import render_svg
+from maxim.report.log_reader import RunLog
+from maxim.report.style import INK, MUTED, OUTCOME_MARKS, PAIN_COLOURS, RULE, STATUS_COLOURS
+from maxim.report.wording import STATUS_LABELS, event_title, shorten
 
 _PART, _INTACT_PART, _TOOL, _VITAL = 1.15, 0.3, 0.27, 0.5
 _GAP, _HEADING, _LANE = 0.05, 0.34, 0.22
@@ -31,10 +35,17 @@ _GUARD_ROWS = {
 }
 _GUARD_LABELS = {"freshness": "staleness", "panic": "panic score"}
 
+_WIDTH, _RIGHT, _TOP, _BOTTOM = 12.0, 0.6, 0.1, 0.92
+_MIN_HEIGHT, _LETTER = 0.27, 0.07
+_MAX_NAME_LENGTH = 40
+_MAX_VECTOR_SHAPES = 3000  # past this, shapes become a picture, whose size is bounded
+
 
 def timeline_svg(
-    run: Run, world: int, parts: Sequence[str], tools: Sequence[str], vitals: Sequence[str]
+    run: RunLog, world: int, parts: Sequence[str], tools: Sequence[str], vitals: Sequence[str]
 ) -> str:
+    """Draw one world's timeline, with a row for each of these parts, tools and vitals."""
+
     def draw() -> Figure:
         timeline = _Timeline(run, run.histories[world], [*parts, *tools, *vitals])
         timeline.draw(parts, tools, vitals)
@@ -43,15 +54,120 @@ def timeline_svg(
     return render_svg(f"world {world}", draw)
 
 
-class _Timeline(Sheet):
+class _Canvas:
+    """What a timeline is drawn on, with its shapes, frame and legend.
+
+    It is one set of axes whose y runs down the page in inches, so rows stack by adding heights.
+    """
+
+    def __init__(self, run: RunLog, history: History, names: Sequence[str]) -> None:
+        self.figure = Figure()
+        self._axes = self.figure.add_axes((0, 0, 1, 1))
+        self._run, self._history = run, history
+        self._edges = run.axis.edges()
+        self._left = 0.35 + _LETTER * max([14, *(_text_width(_label(name)) for name in names)])
+        self._y = 0.0
+        self._shapes = 0
+        self._legend: dict[str, Artist] = {
+            STATUS_LABELS[name]: Patch(facecolor=colour)
+            for name, colour in STATUS_COLOURS.items()
+            if name not in ("barely", "stopped")
+        }
+
+    def _frame(self) -> None:
+        axes, ticks, dt = self._axes, self._run.axis.ticks, self._run.dt
+        inner = max(self._y, _MIN_HEIGHT)
+        height = _TOP + inner + _BOTTOM
+        self.figure.set_size_inches(_WIDTH, height)
+        room = _WIDTH - self._left - _RIGHT
+        axes.set_position((self._left / _WIDTH, _BOTTOM / height, room / _WIDTH, inner / height))
+        axes.set(xlim=(0, ticks), ylim=(inner, 0), yticks=[], xlabel=f"tick ({dt:g} s each)")
+        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]))
+        axes.tick_params(color=RULE)
+        axes.set_axisbelow(False)
+        axes.spines[["left", "top", "right"]].set_visible(False)
+        if self._shapes > _MAX_VECTOR_SHAPES:
+            axes.set_rasterization_zorder(2.4)  # above lines, and below the axis and the text
+        order = [*STATUS_LABELS.values(), *(name.replace("_", " ") for name in OUTCOME_MARKS)]
+        labels = sorted(self._legend, key=lambda x: order.index(x) if x in order else len(order))
+        self.figure.legend(
+            [self._legend[label] for label in labels],
+            labels,
+            loc="lower center",
+            ncols=len(labels),
+            frameon=False,
+            fontsize=9,
+            handlelength=1.3,
+            handletextpad=0.45,
+            columnspacing=1.1,
+        )
+
+    def _spans(self, mask: Any) -> list[tuple[float, float]]:
+        """The stretches of ticks over which a mask by column holds."""
+        spans, start = [], 0
+        for holds, columns in groupby(mask.tolist()):
+            end = start + len(list(columns))
+            if holds:
+                spans.append((self._edges[start], self._edges[end]))
+            start = end
+        return spans
+
+    def _boxes(
+        self, spans: Sequence[tuple[float, float]], top: float, bottom: float, **style: Any
+    ) -> None:
+        corners = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in spans]
+        if corners:
+            self._axes.add_collection(PolyCollection(corners, **{"linewidth": 0, **style}))
+            self._shapes += len(corners)
+
+    def _panel(self, floor: float, bottom: str, top: str) -> None:
+        """The ground of a row, and the values at its two edges."""
+        self._boxes([(0.0, self._edges[-1])], self._y, floor, facecolor="#f3f5f8")
+        for label, y in ((top, self._y + 0.04), (bottom, floor - 0.04)):
+            self._text(label, 1.006, y, size=7.5, color=MUTED)
+
+    def _shade(self, one: Floats, other: Floats) -> None:
+        """Between the extremes of columns that hold several ticks."""
+        low, high = (np.append(each, each[-1]) for each in (one, other))
+        self._axes.fill_between(
+            self._edges, low, high, step="post", color=INK, alpha=0.25, linewidth=0
+        )
+        self._shapes += int((abs(one - other) > 0).sum())
+
+    def _curve(self, y: Floats, **style: Any) -> None:
+        y = np.append(y, y[-1])
+        self._axes.plot(self._edges, y, drawstyle="steps-post", clip_on=False, **style)
+
+    def _name(self, name: str, y: float, **style: Any) -> None:
+        self._text(_label(name), -0.012, y, ha="right", **style)
+
+    def _text(self, text: str, x: float, y: float, **style: Any) -> None:
+        self._axes.text(
+            x, y, text, va="center", transform=self._axes.get_yaxis_transform(), **style
+        )
+
+
+def _label(name: str) -> str:
+    return shorten(name, _MAX_NAME_LENGTH * len(name) // max(_text_width(name), 1))
+
+
+def _text_width(text: str) -> int:
+    """Its width in Latin letters."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+class _Timeline(_Canvas):
+    """The rows of a timeline. Each method draws one at `_y`, and moves that down."""
+
     def draw(self, parts: Sequence[str], tools: Sequence[str], vitals: Sequence[str]) -> None:
         pins = self._events()
-        guards = [name for name, each in self._history.minded.items() if each.highest > 0]
-        guards += ["paralysis"] if self._history.paralysed else []
+        guards = [name for name, each in self._history.guard_levels.items() if each.highest > 0]
+        if self._history.paralysed:
+            guards.append("paralysis")
         for title, names, row in (
             ("Integrity", parts, self._part),
             ("Tools", tools, self._tool),
-            ("Pain", list(self._history.feelings), self._feeling),
+            ("Pain", list(self._history.pain), self._pain),
             ("Vitals", vitals, self._vital),
             ("Guards", guards, self._guard),
         ):
@@ -68,20 +184,22 @@ class _Timeline(Sheet):
 
     def _events(self) -> list[tuple[int, float]]:
         """Label the events for which there is room, and return where each one's line starts."""
-        room = WIDTH - self._left - RIGHT
+        room = _WIDTH - self._left - _RIGHT
         taken, pins = [-math.inf] * _LANES, []
         titles = [(tick, event_title(details)) for tick, details in self._history.events]
         titles += [(alarm.tick, alarm.title) for alarm in self._history.alarms]
         for tick, whole in sorted(titles, key=lambda pair: pair[0]):
             title = shorten(whole, 36)
-            at, length = room * tick / self._run.axis.ticks, span(title) * 0.064 + 0.15
-            flipped = at + length > room + RIGHT
+            at = room * tick / self._run.axis.ticks
+            length = _text_width(title) * 0.064 + 0.15
+            flipped = at + length > room + _RIGHT
             start = at - length if flipped else at
             lane = next((lane for lane in range(_LANES) if taken[lane] <= start), None)
             if lane is None:
                 pins.append((tick, _LANES * _LANE))
                 continue
-            taken[lane], y = start + length, (lane + 0.5) * _LANE
+            taken[lane] = start + length
+            y = (lane + 0.5) * _LANE
             self._axes.plot([tick], [y], "o", color=INK, markersize=3.5, clip_on=False)
             self._axes.annotate(
                 title,
@@ -108,14 +226,17 @@ class _Timeline(Sheet):
         bands = {"hidden": 0.42, "weakened": 0.6, "strained": 0.6, "offered": 0.8}
         for (bottom, top), (band, alpha) in zip(pairwise(levels), bands.items(), strict=True):
             whole = [(0.0, self._edges[-1])]
-            self._boxes(whole, top, bottom, facecolor=STANDING_COLOURS[band], alpha=alpha * fade)
+            self._boxes(whole, top, bottom, facecolor=STATUS_COLOURS[band], alpha=alpha * fade)
         if path in history.known:
-            self._boxes(self._spans(history.known[path].spread()[0] == 0), self._y, floor, **_HATCH)
+            self._boxes(
+                self._spans(history.known[path].extremes()[0] == 0), self._y, floor, **_HATCH
+            )
             self._legend["reading unknown"] = Patch(**_HATCH)
-        low, high = history.integrity[path].spread()
+        low, high = history.integrity[path].extremes()
         if (high > low).any():
             self._shade(floor - height * low, floor - height * high)
-        if not np.array_equal(actual := history.actual[path].spread()[0], low, equal_nan=True):
+        actual, _ = history.actual[path].extremes()
+        if not np.array_equal(actual, low, equal_nan=True):
             self._curve(floor - height * actual, **_ACTUAL)
             self._legend["true integrity"] = Line2D([], [], **_ACTUAL)
         self._curve(floor - height * low, color=INK, linewidth=1.1 if intact else 2)
@@ -126,13 +247,14 @@ class _Timeline(Sheet):
 
     def _tool(self, name: str) -> None:
         top, axis = self._y, self._run.axis
-        if name in self._history.standing:
-            worst = self._history.standing[name].spread()[0]
-            for rank, standing in enumerate(STANDINGS):
-                if spans := self._spans(worst == rank):
-                    self._boxes(spans, top, top + _TOOL, facecolor=STANDING_COLOURS[standing])
-                    patch = Patch(facecolor=STANDING_COLOURS[standing])
-                    self._legend.setdefault(STANDING_LABELS[standing], patch)
+        if name in self._history.status:
+            worst = self._history.status[name].extremes()[0]
+            for rank, status in enumerate(SHOWN_STATUSES):
+                spans = self._spans(worst == rank)
+                if spans:
+                    self._boxes(spans, top, top + _TOOL, facecolor=STATUS_COLOURS[status])
+                    patch = Patch(facecolor=STATUS_COLOURS[status])
+                    self._legend.setdefault(STATUS_LABELS[status], patch)
         calls = self._history.calls.get(name, {})
         stride = math.ceil(axis.columns / _MARKS_A_ROW) if axis.width > 1 else 1
         for outcome, mark in OUTCOME_MARKS.items():
@@ -154,24 +276,25 @@ class _Timeline(Sheet):
         self._name(name, top + _TOOL / 2)
         self._y += _TOOL + _GAP
 
-    def _feeling(self, name: str) -> None:
-        """From 0 to the most that was felt."""
-        felt, floor = self._history.feelings[name], self._y + _VITAL
+    def _pain(self, name: str) -> None:
+        """The row of pain or of relief, from 0 to the most that was felt."""
+        felt, floor = self._history.pain[name], self._y + _VITAL
         levels = np.array([felt.get(column, 0.0) for column in range(len(self._edges))])
         most = max(felt.values())
         self._panel(floor, "0", f"{most:.2g}")
-        tops, colour = floor - _VITAL * levels / most, FEELING_COLOURS[name]
+        tops, colour = floor - _VITAL * levels / most, PAIN_COLOURS[name]
         self._axes.fill_between(self._edges, floor, tops, step="post", color=colour, linewidth=0)
         self._shapes += len(felt)
         self._name(name, floor - _VITAL / 2)
         self._y = floor + 3 * _GAP
 
     def _vital(self, path: str) -> None:
-        """On a scale that reaches to where health starts to fall, so that noise looks small."""
+        """A vital's row. Its scale reaches to where health starts to fall, so noise looks small."""
         series, floor = self._history.readings[path], self._y + _VITAL
         edges = self._run.header.healthy.get(path, [])
         unit = shorten(self._run.header.units.get(path, ""), 14)
-        reach = [*edges] if unit or series.lowest < 0 or series.highest > 1 else [0, 1]
+        is_fraction = not unit and series.lowest >= 0 and series.highest <= 1
+        reach = [0.0, 1.0] if is_fraction else edges
         lowest, highest = min([series.lowest, *reach]), max([series.highest, *reach])
         scale = _VITAL / (highest - lowest)
         # Enough digits to tell the two ends apart.
@@ -180,7 +303,7 @@ class _Timeline(Sheet):
         for edge in edges:
             y = floor - scale * (edge - lowest)
             self._axes.axhline(y, color=MUTED, linewidth=0.6, linestyle=(0, (4, 3)))
-        low, high = (floor - scale * (each - lowest) for each in series.spread())
+        low, high = (floor - scale * (each - lowest) for each in series.extremes())
         if (high < low).any():
             self._shade(low, high)
             self._curve(low, color=INK, linewidth=0.6)
@@ -191,13 +314,13 @@ class _Timeline(Sheet):
         self._y = floor + 3 * _GAP
 
     def _guard(self, name: str) -> None:
-        """Higher is worse."""
+        """A guard's row, in which higher is worse."""
         height, most, bottom, top = _GUARD_ROWS[name]
         floor, columns = self._y + height, range(self._run.axis.columns)
         if name == "paralysis":
             levels = np.array([float(column in self._history.paralysed) for column in columns])
         else:
-            levels = np.nan_to_num(self._history.minded[name].spread()[1])
+            levels = np.nan_to_num(self._history.guard_levels[name].extremes()[1])
         self._panel(floor, bottom, top)
         tops = floor - height * np.append(levels, levels[-1]) / most
         self._axes.fill_between(self._edges, floor, tops, step="post", color=MUTED, linewidth=0)

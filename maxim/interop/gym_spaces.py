@@ -1,4 +1,4 @@
-"""Percepts as Gymnasium observations. The world axis comes first here, as Gymnasium has it."""
+"""A body's actions and observations, for Gymnasium. Here the world axis comes first."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -18,14 +18,23 @@ else:
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
-_FEELINGS = (Status.HEALTHY, Status.STRAINED, Status.WEAKENED, Status.BARELY)
-_FEELING_OF = frozen([_FEELINGS.index(s) if s in _FEELINGS else 0 for s in Status], np.int64)
+_FELT_STATUSES = (Status.HEALTHY, Status.STRAINED, Status.WEAKENED, Status.BARELY)
+_FELT_CODES = frozen(
+    [_FELT_STATUSES.index(s) if s in _FELT_STATUSES else 0 for s in Status], np.int64
+)
 # Finite, with room for a range's width: Gymnasium warns of infinite bounds.
 _LARGEST = float(np.finfo(np.float32).max) / 2
 
 
-class View:
-    """Action 0 is `wait`, and action i + 1 is affordance i."""
+class BodySpaces:
+    """Maps a body's tools to actions, and its percepts to observations.
+
+    Action 0 is `wait`, and action i + 1 is affordance i.
+
+    Attributes:
+        tools: For each action, its tool's index in the table.
+        reading_names: The path of each column of `readings`. No health is among them.
+    """
 
     def __init__(self, table: ToolTable) -> None:
         model = table.model
@@ -38,10 +47,11 @@ class View:
         self._low, self._high = bounds.clip(-_LARGEST, _LARGEST).astype(np.float32).T
 
     def observation_space(self) -> "gymnasium.Space[Any]":
+        """The space of one world's observations."""
         spaces, count = gymnasium.spaces, len(self.tools) - 1
         parts: dict[str, gymnasium.Space[Any]] = {
             "busy": spaces.MultiBinary(count),
-            "felt": spaces.MultiDiscrete([len(_FEELINGS)] * count),
+            "felt": spaces.MultiDiscrete([len(_FELT_STATUSES)] * count),
             "offered": spaces.MultiBinary(count),
         }
         if self._rows:  # Gymnasium has no empty spaces
@@ -50,11 +60,17 @@ class View:
         return spaces.Dict(parts)
 
     def observe(self, percepts: PerceptBatch) -> Arrays:
+        """The observations of all worlds.
+
+        Returns:
+            `busy`, `felt` and `offered`, of shape (worlds, affordances). If the body has readings,
+            also `readings`, in their own units, and `unknown`, of shape (worlds, readings).
+        """
         offered = percepts.offered
         busy = np.zeros_like(offered) if percepts.busy is None else percepts.busy
         seen = {
             "busy": busy.T.astype(np.int8, order="C"),
-            "felt": _FEELING_OF.take((percepts.felt * offered).T),
+            "felt": _FELT_CODES.take((percepts.felt * offered).T),
             "offered": offered.T.astype(np.int8, order="C"),
         }
         if self._rows:
@@ -65,11 +81,13 @@ class View:
         return seen
 
     def masks(self, percepts: PerceptBatch) -> NDArray[np.int8]:
+        """1 for each action that is on offer and free. Shape (worlds, actions)."""
         masks = np.ones((percepts.offered.shape[1], len(self.tools)), dtype=np.int8)
         masks[:, 1:] = percepts.free().T
         return masks
 
     def text(self, percepts: PerceptBatch, world: int) -> str:
+        """One world's observation, a line for each tool and each reading."""
         lines = [f"tick {percepts.tick}"]
         for tool, name in enumerate(self.action_names[1:]):
             notes = ["not offered"]

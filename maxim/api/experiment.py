@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from maxim.loop.records import Observer
 from maxim.reasoning.engine import ReasoningEngine
-from maxim.recording.folders import Place, check_file, check_folder, clear_folder
+from maxim.recording.folders import OptionalPath, check_file, check_folder, clear_folder
 from maxim.recording.model_calls import check_model, record_calls
-from maxim.report.cases import experiment_cases
-from maxim.report.junit import write_junit
+from maxim.report.cases import experiment_cases, write_junit
 from maxim.scenarios.scenario import Scenario, ScenarioSource, load_scenario
 
 if TYPE_CHECKING:
@@ -31,22 +30,38 @@ def experiment(
     seed: int | None = None,
     seeds: int | None = None,
     agent: Callable[[int], Any] | None = None,
-    out: Place = None,
+    out: OptionalPath = None,
     overwrite: bool = False,
-    junit: Place = None,
-    baseline: Place = None,
-    save_baseline: Place = None,
-    config: Place = None,
-    replay: Place = None,
+    junit: OptionalPath = None,
+    baseline: OptionalPath = None,
+    save_baseline: OptionalPath = None,
+    config: OptionalPath = None,
+    replay: OptionalPath = None,
     engine: ReasoningEngine | None = None,
     allow_code: bool = False,
 ) -> "ExperimentResult":
     """Run the six arms of a scenario that has an `experiment` section, and judge them.
 
-    `backend`, `seed`, `seeds` and `agent` (a factory that is given the seed) replace the file's.
-    `out` is a folder for `experiment.json` and `report.html`, and `junit` a file for JUnit XML.
-    `baseline` is a file that an earlier `save_baseline` wrote; a regression from it fails the run.
-    An `llm` agent asks the model of `config` or your own `engine`, or replays `replay`.
+    Args:
+        scenario: A path, a library name or a mapping.
+        backend: In place of the file's, as are `seed` and `seeds`.
+        agent: A factory that is given the seed, in place of the file's agent.
+        out: A folder for `experiment.json` and `report.html`.
+        overwrite: Replace an earlier run in `out`.
+        junit: A file for the verdicts as JUnit XML.
+        baseline: A file that `save_baseline` wrote. A regression from it fails the run.
+        save_baseline: A file in which to save this run, to compare later ones with.
+        config: The settings of the model that an `llm` agent asks.
+        replay: Recorded answers for an `llm` agent, in place of a model.
+        engine: Your own model for an `llm` agent.
+        allow_code: Let files import the Python code that they name.
+
+    Returns:
+        The result. A verdict that is not as expected raises nothing: test `passed`.
+
+    Raises:
+        MaximError: If a file or an argument is bad.
+        DeviceError: If the backend fails.
     """
     loaded = load_scenario(
         scenario, allow_code=allow_code, agent=agent, config=config, replay=replay, engine=engine
@@ -62,6 +77,7 @@ def experiment(
 
 
 def prepare_experiment(scenario: Scenario, **overrides: Any) -> "Experiment":
+    """Log the scenario's warnings, and check the experiment. `overrides` are `Experiment`'s."""
     # Imported here, as below, so that a plain run does not wait for SciPy.
     from maxim.experiments.experiment import Experiment
 
@@ -73,13 +89,18 @@ def prepare_experiment(scenario: Scenario, **overrides: Any) -> "Experiment":
 def execute_experiment(
     prepared: "Experiment",
     *,
-    out: Place,
+    out: OptionalPath,
     overwrite: bool,
-    junit: Place,
-    baseline: Place,
-    save_baseline: Place,
+    junit: OptionalPath,
+    baseline: OptionalPath,
+    save_baseline: OptionalPath,
     watch: Callable[[str], Iterable[Observer]] = lambda arm: (),
 ) -> "ExperimentResult":
+    """Run a prepared experiment, and write the files that `experiment` describes.
+
+    Args:
+        watch: Gives further observers for each arm, by its name.
+    """
     from maxim.experiments.baseline import Baseline, check_replaceable, write_baseline
 
     source = prepared.scenario.document.path
@@ -91,7 +112,8 @@ def execute_experiment(
     started = time.monotonic()
     with ExitStack() as stack:
         if out is not None:
-            check_model(llm := prepared.scenario.llm, Path(out))
+            llm = prepared.scenario.llm
+            check_model(llm, Path(out))
             check_folder(Path(out), overwrite)
             if llm:
                 clear_folder(Path(out))

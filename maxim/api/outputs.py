@@ -12,12 +12,11 @@ from maxim.backends.viewing import Viewable
 from maxim.draws import Draws
 from maxim.errors import MaximError
 from maxim.loop.records import Observer
-from maxim.recording.folders import Place, check_file, fresh_folder
+from maxim.recording.folders import OptionalPath, check_file, fresh_folder
 from maxim.recording.log_file import VIDEO_NAME
 from maxim.recording.recorder import SMALL_BATCH, Recorder, choose_worlds, recording
 from maxim.report import write_report
-from maxim.report.cases import run_cases
-from maxim.report.junit import write_junit
+from maxim.report.cases import run_cases, write_junit
 from maxim.runtime.result import RunResult
 from maxim.runtime.runner import Runner
 
@@ -28,7 +27,7 @@ log = logging.getLogger(__name__)
 class Outputs:
     """The observers to give a runner, and the place for its result."""
 
-    out: Place = None
+    out: OptionalPath = None
     views: list[Observer] = field(default_factory=list)
     recorders: list[Recorder] = field(default_factory=list)
     result: RunResult | None = None
@@ -45,13 +44,13 @@ class Outputs:
 def open_outputs(
     runner: Runner,
     *,
-    out: Place = None,
+    out: OptionalPath = None,
     overwrite: bool = False,
     log_worlds: Sequence[int] | None = None,
     video: bool = False,
     gui: bool = False,
-    junit: Place = None,
-    memory: Place = None,
+    junit: OptionalPath = None,
+    memory: OptionalPath = None,
     replaced: Sequence[str] = (),
 ) -> Iterator[Outputs]:
     """Check every destination before a run, and complete them after it. See `maxim.run`."""
@@ -64,7 +63,7 @@ def open_outputs(
     with ExitStack() as stack:
         if video or gui:
             # Imported here because Matplotlib and Pillow take longer to load than most runs take.
-            from maxim.report.video import Film, WindowView
+            from maxim.report.video import VideoRecorder, WindowView
 
             backend = _viewable(runner, "--video" if video else "--gui")
             world = _watched_world(runner.draws, log_worlds)
@@ -72,7 +71,9 @@ def open_outputs(
                 window = stack.enter_context(closing(backend.window(world)))
                 outputs.views.append(WindowView(window, world, runner.scenario.spec.dt))
             if video:
-                film = Film(stack.enter_context(closing(backend.camera(world))), runner.info, world)
+                film = VideoRecorder(
+                    stack.enter_context(closing(backend.camera(world))), runner.info, world
+                )
                 outputs.views.append(film)
         if out is None and video:
             outputs.out = stack.enter_context(_fresh_folder(runner.scenario.name))
@@ -109,7 +110,11 @@ def record(
 
 
 def remember(
-    runner: Runner, memory: Place, replaced: Sequence[str], out: Place, spare: Iterable[Place] = ()
+    runner: Runner,
+    memory: OptionalPath,
+    replaced: Sequence[str],
+    out: OptionalPath,
+    spare: Iterable[OptionalPath] = (),
 ) -> None:
     """Give a run its memory store, if it has one. `spare` are the run's other files."""
     if memory is not None:

@@ -63,7 +63,13 @@ class LiveBody:
         self._changed = threading.Event()
         self._client: threading.Thread | None = None
 
+    @property
+    def tick(self) -> int:
+        """The last that was finished."""
+        return self._latest().tick
+
     def offer(self) -> Offer:
+        """The tools on offer in the last tick."""
         return self._latest().percepts.offer(0)
 
     def call(

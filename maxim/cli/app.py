@@ -12,9 +12,7 @@ from maxim.cli import INTERRUPTED, streams
 from maxim.cli.commands.board import board
 from maxim.cli.commands.chat import chat
 from maxim.cli.commands.check import check
-from maxim.cli.commands.clear import clear
 from maxim.cli.commands.doctor import doctor
-from maxim.cli.commands.drive import drive
 from maxim.cli.commands.experiment import experiment
 from maxim.cli.commands.hook import hook
 from maxim.cli.commands.import_urdf import import_urdf
@@ -25,9 +23,9 @@ from maxim.cli.commands.memory import memory
 from maxim.cli.commands.panic import panic
 from maxim.cli.commands.ports import ports
 from maxim.cli.commands.report import report
+from maxim.cli.commands.rigs import clear, drive, sense
 from maxim.cli.commands.run import run
 from maxim.cli.commands.schema import schema
-from maxim.cli.commands.sense import sense
 from maxim.cli.commands.sniff import sniff
 from maxim.cli.commands.sweep import SweepCommand, sweep
 from maxim.cli.commands.tools import tools

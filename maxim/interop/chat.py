@@ -39,7 +39,7 @@ _REFUSALS = {
 }
 
 
-class Listener(Protocol):
+class ChatListener(Protocol):
     """Told what happens, as it happens. No method may wait."""
 
     def replied(self, result: ResponseResult) -> None: ...
@@ -48,43 +48,66 @@ class Listener(Protocol):
     def notice(self, words: str) -> None: ...
 
 
-class Moment(NamedTuple):
-    """When a message was given. A later stop or interruption voids it, even once undone."""
+class Epoch(NamedTuple):
+    """The counts of stops and interruptions when a message was given.
+
+    One more of either voids the message, even once it has been undone.
+    """
 
     stops: int
     interruptions: int
 
 
 def default_log(body: str) -> Path:
+    """The conversation log of the body with this name."""
     return state_folder() / "conversations" / f"{quote(body, safe='')[:200]}.jsonl"
 
 
 class Chat:
-    """One thread calls `answer`. The rest is for any thread, and returns at once."""
+    """Has a model answer messages, one at a time, with the body's tools.
+
+    One thread calls `answer`. The rest is for any thread, and returns at once.
+
+    Args:
+        thread: The name of a separate conversation in the log.
+        most_calls: For one message. One more ends its task.
+
+    Attributes:
+        paused: Messages are dropped, and the model is asked nothing.
+        failed: The provider has, at least once.
+        activity: "thinking" or "acting" during a task, and otherwise empty.
+    """
 
     def __init__(
         self,
         body: LiveBody,
         engine: MeteredEngine,
         log: ConversationLog,
-        listener: Listener,
+        listener: ChatListener,
         *,
         thread: str | None,
         most_calls: int,
     ) -> None:
         self.paused = False
-        self.failed = False  # the provider has, at least once
-        self.activity = ""  # what is being waited for
+        self.failed = False
+        self.activity = ""
         self._body, self._engine, self._log, self._listener = body, engine, log, listener
         self._thread, self._most_calls = thread, most_calls
         self._rung = NORMAL
         self._interruptions = 0
         self._lock = threading.Lock()  # so that no call slips past an interruption
         self._motion: Future[ToolResult] | None = None
-        self._thinkers: list[threading.Thread] = []
+        self._workers: list[threading.Thread] = []
 
-    def now(self) -> Moment:
-        return Moment(self._body.stops, self._interruptions)
+    @property
+    def state(self) -> OperationalState:
+        if self._body.stopped:
+            return "stopped"
+        return "paused" if self.paused else "active"
+
+    def epoch(self) -> Epoch:
+        """To be taken as a message is given, and passed to `answer` with it."""
+        return Epoch(self._body.stops, self._interruptions)
 
     def interrupt(self) -> None:
         """Void every message given so far, and cancel the motion that one of them started."""
@@ -96,28 +119,27 @@ class Chat:
     def close(self) -> None:
         """Hang up, and let the requests that were abandoned reach the log."""
         self._engine.close()
-        for thinker in self._thinkers:
-            thinker.join(1)
+        for worker in self._workers:
+            worker.join(1)
 
-    def answer(self, text: str, given: Moment) -> None:
+    def answer(self, text: str, epoch: Epoch) -> None:
         """Ask and act in turn, until the model answers in words or something ends the task."""
         message = IncomingMessage(text, CHANNEL, self._thread)
-        if self._is_void(given):
+        if self._is_void(epoch):
             self._log.inbound(message, "dropped")
-            if self._state() != "active":
+            if self.state != "active":
                 self._log.outbound(message, ResponseResult(error=PAUSED))
-            self._listener.notice(_REFUSALS[self._state()])
+            self._listener.notice(_REFUSALS[self.state])
             return
         turns = [*self._history(message), ConversationTurn("user", text)]
         # On record before it is sent, but kept out of later requests until it has a reply.
         self._log.inbound(message, "pending")
         try:
-            result = self._think(message, turns, given)
-            status: InboundStatus = (
-                "dropped" if result is None else "errored" if result.error else "accepted"
-            )
+            result = self._ask_model(message, turns, epoch)
+            status = _inbound_status(result)
             self._log.inbound(message, status)
-            if not self._carry_on(message, turns, result, given) and status == "accepted":
+            concluded = self._run_task(message, turns, result, epoch)
+            if status == "accepted" and not concluded:
                 self._log.outbound(message, ResponseResult(_UNFINISHED))
         finally:
             self.activity = ""
@@ -130,12 +152,12 @@ class Chat:
             return load_context(self._log.path, CHANNEL, self._thread).turns
         return turns
 
-    def _carry_on(
+    def _run_task(
         self,
         message: IncomingMessage,
         turns: list[ConversationTurn],
         result: ResponseResult | None,
-        given: Moment,
+        epoch: Epoch,
     ) -> bool:
         """From the first reply on. Returns whether the model had the last word."""
         calls = 0
@@ -147,17 +169,19 @@ class Chat:
                 self._listener.notice(f"The task ends here, at the limit of calls ({calls}).")
                 return False
             calls += 1
-            if (outcome := self._act(result.tool_call, given)) is None:
+            outcome = self._act(result.tool_call, epoch)
+            if outcome is None:
                 break
             heard = f"{outcome}\n{self._body.feelings()}"
             turns.append(
                 ConversationTurn("assistant", result.text, result.tool_call, heard, not outcome.ok)
             )
-            if advice := awaited(self._body.advise(outcome, CHANNEL)):
+            advice = awaited(self._body.advise(outcome, CHANNEL))
+            if advice:
                 self._listener.notice(advice.partition("\n")[0])
             # Advice is for this moment, so later requests leave it out.
             last = replace(turns[-1], tool_result=f"{heard}\n\n{advice}".rstrip())
-            result = self._think(message, [*turns[:-1], last], given)
+            result = self._ask_model(message, [*turns[:-1], last], epoch)
         self._listener.notice("Interrupted. The task is dropped.")
         return False
 
@@ -166,27 +190,28 @@ class Chat:
     ) -> tuple[IncomingMessage, ConversationContext]:
         """All that the model is shown. The operator's message is among the turns."""
         context = ConversationContext(
-            tuple(turns), self._state(), tools=self._body.offer(), briefing=self._body.memories
+            tuple(turns), self.state, tools=self._body.offer(), briefing=self._body.memories
         )
         return IncomingMessage("", CHANNEL, self._thread), context
 
-    def _think(
-        self, message: IncomingMessage, turns: list[ConversationTurn], given: Moment
+    def _ask_model(
+        self, message: IncomingMessage, turns: list[ConversationTurn], epoch: Epoch
     ) -> ResponseResult | None:
         """On a thread, so that a stop does not have to wait for the provider. None if overtaken."""
         self.activity = "thinking"
         self._show_rung()
-        request, reply = self._request(turns), Future[ResponseResult]()
-        if self._is_void(given):
+        request = self._request(turns)
+        reply: Future[ResponseResult] = Future()
+        if self._is_void(epoch):
             return None
-        thinker = threading.Thread(
+        worker = threading.Thread(
             target=lambda: reply.set_result(self._engine.respond(*request)), daemon=True
         )
-        thinker.start()
-        self._thinkers = [each for each in (*self._thinkers, thinker) if each.is_alive()]
-        while not (self._is_void(given) or _is_done(reply)):
+        worker.start()
+        self._workers = [each for each in (*self._workers, worker) if each.is_alive()]
+        while not (self._is_void(epoch) or _is_done(reply)):
             pass
-        if not self._is_void(given):
+        if not self._is_void(epoch):
             return reply.result()
         reply.add_done_callback(
             lambda late: self._log.outbound(message, replace(late.result(), error=DISCARDED))
@@ -203,12 +228,13 @@ class Chat:
             self._listener.replied(result)
         self._show_rung()
 
-    def _act(self, call: ToolUse, given: Moment) -> ToolResult | None:
+    def _act(self, call: ToolUse, epoch: Epoch) -> ToolResult | None:
         with self._lock:
-            if self._is_void(given):
+            if self._is_void(epoch):
                 return None
             self._listener.calling(call)
-            self._motion = motion = self._body.call(call.tool, dict(call.args), stops=given.stops)
+            motion = self._body.call(call.tool, dict(call.args), stops=epoch.stops)
+            self._motion = motion
         self.activity = "acting"
         while not _is_done(motion):
             pass
@@ -219,16 +245,20 @@ class Chat:
         return motion.result()
 
     def _show_rung(self) -> None:
-        if (rung := self._engine.rung()) != self._rung:
+        rung = self._engine.rung()
+        if rung != self._rung:
             self._rung = rung
             self._listener.notice(f"The cost ladder is now at {rung}.")
 
-    def _state(self) -> OperationalState:
-        return "stopped" if self._body.stopped else "paused" if self.paused else "active"
-
-    def _is_void(self, given: Moment) -> bool:
+    def _is_void(self, epoch: Epoch) -> bool:
         over = self._body.runner.supervisor.phase != "running"
-        return over or given != self.now() or self._state() != "active"
+        return over or epoch != self.epoch() or self.state != "active"
+
+
+def _inbound_status(reply: ResponseResult | None) -> InboundStatus:
+    if reply is None:
+        return "dropped"
+    return "errored" if reply.error else "accepted"
 
 
 def _is_done(future: Future[Any]) -> bool:

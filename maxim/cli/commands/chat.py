@@ -42,23 +42,17 @@ def chat(
 ) -> None:
     """Talk to a body and give it tasks, through a language model. Esc stops it."""
     from maxim.api.live import open_live
-    from maxim.cli.chat.running import converse
-    from maxim.cli.recalling import recall, tell_written
+    from maxim.cli.operator.chat import ChatConsole
+    from maxim.cli.operator.session import Session
     from maxim.interop.chat import default_log
     from maxim.reasoning.metered import make_engine
     from maxim.reasoning.settings import load_settings
 
     body = open_live(source, activate=activate, allow_code=allow_code)
     with closing(make_engine(load_settings(config))) as engine:
-        recall(body.runner, memory, replaced or (), out, [log])
-        status = converse(
-            body,
-            engine,
-            log or default_log(body.name),
-            thread=thread,
-            most_calls=max_calls,
-            out=out,
-            overwrite=overwrite,
+        session = Session(
+            body.runner, out=out, overwrite=overwrite, memory=memory, replaced=replaced, spare=[log]
         )
-    unwritten = tell_written(body.runner)
-    raise typer.Exit(status or unwritten)
+        log = log or default_log(body.name)
+        console = ChatConsole(session, body, engine, log, thread=thread, most_calls=max_calls)
+        raise typer.Exit(console.run())

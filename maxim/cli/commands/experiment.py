@@ -48,7 +48,7 @@ def experiment(
     """Find out why an agent avoids a hurt part."""
     from maxim.api.experiment import execute_experiment, prepare_experiment
     from maxim.cli.views.experiment import ExperimentView
-    from maxim.cli.views.model import announce_requests
+    from maxim.cli.views.result import announce_requests
     from maxim.scenarios.scenario import load_scenario
 
     loaded = load_scenario(scenario, allow_code=allow_code, config=config, replay=replay)

@@ -63,7 +63,7 @@ def run(
 ) -> None:
     """Run a scenario and judge its expectations."""
     from maxim.api.run import execute, prepare
-    from maxim.cli.views.model import announce_requests
+    from maxim.cli.views.result import announce_requests
     from maxim.cli.views.run import RunView
     from maxim.scenarios.scenario import load_scenario
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rich.text import Text
 
-from maxim.cli.views.model import show_model, show_recording
 from maxim.cli.views.progress import ProgressBar
+from maxim.cli.views.result import show_model, show_recording
 from maxim.cli.views.style import Terminal, counted, prose, table, text
 from maxim.experiments.arms import ARMS
 from maxim.experiments.experiment import Experiment

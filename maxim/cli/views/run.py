@@ -6,26 +6,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.text import Text
-
-from maxim.cli.views.model import show_model, show_recording
 from maxim.cli.views.progress import ProgressBar
+from maxim.cli.views.result import show_recording, show_totals, show_verdicts
 from maxim.cli.views.strips import Strips
-from maxim.cli.views.style import COLOURS, Terminal, counted, prose, table, text
+from maxim.cli.views.style import Terminal, counted, prose, text
 from maxim.cli.views.timeline import Timeline
 from maxim.errors import MaximError
 from maxim.loop.records import Observer, Step
-from maxim.outcomes import OUTCOMES
 from maxim.recording.log_file import LOG_NAME, REPORT_NAME, VIDEO_NAME
-from maxim.report.cases import replay_advice
 from maxim.runtime.result import RunResult
 from maxim.runtime.runner import Runner
-from maxim.scenarios.expectations import Verdict
 
 if TYPE_CHECKING:
     from maxim.report.page import Written
 
-_MAX_ROWS = 24
 _ENDINGS = {"interrupted": "The run was interrupted", "error": "An error stopped the run"}
 
 
@@ -75,9 +69,7 @@ class RunView:
     def conclude(self, result: RunResult, reference: str) -> None:
         self._timeline.end_stretch()
         self._strips.show()
-        show_calls(self._terminal, result)
-        show_guards(self._terminal, result)
-        show_memory(self._terminal, result)
+        show_totals(self._terminal, result)
         show_verdicts(self._terminal, result)
         if self._runner.scenario.spec.experiment:
             hint = f"To run its arms and judge them: maxim experiment {shlex.quote(reference)}"
@@ -104,64 +96,3 @@ class RunView:
                 f"Following world {self._followed}, of {counted(draws.worlds, 'world')} in all."
             )
         self._terminal.print()
-
-
-def show_calls(terminal: Terminal, result: RunResult) -> None:
-    if not result.calls:
-        return
-    outcomes = [each for each in OUTCOMES if any(row[each] for row in result.calls.values())]
-    calls = table("tool", *outcomes, right=range(1, len(outcomes) + 1))
-    rows = list(result.calls.items())
-    if rest := rows[_MAX_ROWS:]:
-        sums: dict[str, int] = {each: sum(row[each] for _, row in rest) for each in outcomes}
-        rows[_MAX_ROWS:] = [(counted(len(rest), "other tool"), sums)]
-    for tool, row in rows:
-        cells = (text(f"{row[o]:,}", COLOURS[o] if row[o] else "dim") for o in outcomes)
-        calls.add_row(text(tool), *cells)
-    terminal.heading("Calls" if result.worlds == 1 else "Calls, in all worlds")
-    terminal.print(calls)
-
-
-def show_guards(terminal: Terminal, result: RunResult) -> None:
-    if guards := result.guards:
-        terminal.print()
-        style = "yellow" if guards.paralysis or guards.peak_level else "dim"
-        terminal.hang(text("Guards: ", style), text(guards.sentence(), style))
-
-
-def show_memory(terminal: Terminal, result: RunResult) -> None:
-    if memory := result.memory:
-        terminal.print()
-        terminal.print(text(memory.written_sentence(), "red" if memory.error else ""))
-
-
-def show_verdicts(terminal: Terminal, result: RunResult) -> None:
-    show_model(terminal, result.llm)
-    verdicts = result.expectations
-    reservation = ", but the model never answered" if result.llm and result.llm.failed else ""
-    reservation += ", but the robot was stopped" if result.stopped else ""
-    if not verdicts:
-        terminal.heading(f"Finished{reservation}. The scenario has no expectations.")
-        return
-    terminal.heading("Expectations")
-    for verdict in verdicts:
-        if not verdict.passed or len(verdicts) <= _MAX_ROWS:
-            terminal.hang(terminal.mark(verdict.passed) + "  ", text(verdict.expected))
-        if not verdict.passed:
-            _show_failure(terminal, verdict, result.worlds)
-    met = sum(verdict.passed for verdict in verdicts)
-    word = text("PASSED", "bold green") if result.passed else text("FAILED", "bold red")
-    terminal.print()
-    terminal.print(
-        word + text(f": {met} of {counted(len(verdicts), 'expectation')} met{reservation}.")
-    )
-
-
-def _show_failure(terminal: Terminal, verdict: Verdict, worlds: int) -> None:
-    indent = Text("   ")
-    # Never folded, so that the terminal can make a link of file:line.
-    where = f"{verdict.place}: tick {verdict.tick}, world {verdict.world}:"
-    terminal.print(indent + text(where, "red"), soft_wrap=True)
-    terminal.hang(indent, text(verdict.seen, "red"))
-    if worlds > 1:
-        terminal.hang(indent, text(replay_advice(verdict, worlds), "dim"))

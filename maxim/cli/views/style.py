@@ -10,8 +10,10 @@ from rich.text import Text
 from maxim.cli.streams import discard_stdout, printable
 
 _NAMES_LISTED = 4
+_NARROWEST = 10  # columns
+_MEASURING = Console()  # rich asks for one in order to wrap. Nothing is printed on it
 
-# By the lower-case name of a band, of a tool's standing, or of an outcome.
+# By the lower-case name of a band, of a tool's status, or of an outcome.
 COLOURS = {
     "healthy": "green",
     "strained": "yellow",
@@ -51,10 +53,9 @@ class Terminal(Console):
 
     def hang(self, margin: Text, line: Text) -> None:
         """Print a line that wraps to the right of its margin."""
-        for row in line.wrap(self, max(self.width - margin.cell_len, 10), overflow="fold"):
+        for row in hanging(margin, line, self.width):
             row.rstrip()
-            self.print(margin + row, soft_wrap=True)
-            margin = Text(" " * margin.cell_len)
+            self.print(row, soft_wrap=True)
 
     def path(self, label: str, path: str) -> None:
         """Never folded, so that it can be copied."""
@@ -72,6 +73,16 @@ def text(content: str, style: str = "") -> Text:
 
 def prose(content: str, style: str = "") -> Text:
     return text(" ".join(content.split()), style)
+
+
+def hanging(margin: Text, line: Text, width: int) -> list[Text]:
+    """The rows of a line that wraps to the right of its margin, in `width` columns in all."""
+    room = max(width - margin.cell_len, _NARROWEST)
+    rows = []
+    for row in line.wrap(_MEASURING, room, overflow="fold"):
+        rows.append(margin + row)
+        margin = Text(" " * margin.cell_len)
+    return rows
 
 
 def table(*headers: str, right: Sequence[int] = ()) -> Table:

@@ -23,7 +23,7 @@ termios = pytest.importorskip("termios")
 
 @pytest.fixture(autouse=True)
 def _bench(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
 
 
 def write_rig(left=(), right=(), **keys):

@@ -28,7 +28,7 @@ RIG = ("rig.yaml", "--activate")
 def server(monkeypatch, _plain_terminal_in_an_empty_folder):
     for name in [name for name in os.environ if "ANTHROPIC" in name or "OPENAI" in name]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
     Path("diary").touch()
     write("rig.yaml", rig({"diary": "diary"}, {"diary": "diary", "seconds": 0}))
     write("sim.yaml", {"body": "two_arm", "ticks": 1, "dt": 0.005})

@@ -119,7 +119,13 @@ def test_what_goes_wrong_names_the_device(made, device, status, words):
     assert raised.value.exit_status == status
 
 
-def test_check_opens_nothing_and_the_doctor_listens_without_activating(made, cli, monkeypatch):  # noqa: F811
+def test_check_opens_nothing_and_the_doctor_listens_without_activating(
+    made,  # noqa: F811
+    cli,
+    monkeypatch,
+    tmp_path,
+):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("maxim.doctor.install.EXTRAS", {})
     monkeypatch.setattr("maxim.doctor.devices.LISTEN_SECONDS", 0.2)
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from maxim.cli.ending import failure_status, recorded, warn_of
+from maxim.cli.ending import device_errors, failure_status, recorded, warn_of
 from maxim.cli.live.desk import Desk
 from maxim.cli.live.screen import Screen
 from maxim.errors import DeviceError, MaximError
@@ -48,12 +48,13 @@ def operate(
 
 
 def _ending(session: Session, result: RunResult, last: Snapshot, bad_line: str) -> Ending:
-    errors, stopped = session.backend.never_seen(), session.engine.latch.reason
+    errors, stopped = device_errors(session), session.engine.latch.reason
     status = DeviceError.exit_status if errors else 0
     summary = last.summary() | {"seconds": round(last.step.percepts.time - session.pacer.first, 3)}
     if session.moving:
         told = {"activated": session.activated, "stopped": stopped or None, "notes": session.notes}
         summary = result.to_dict() | summary | told
+        summary["faults"] = dict(session.engine.reading.faults)  # also those from parking
         status = failure_status(session, BY_OPERATOR)
         status = status or (MaximError.exit_status if bad_line else result.exit_status)
     errors += filter(None, [bad_line, result.memory.error if result.memory else None])

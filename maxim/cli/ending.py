@@ -30,14 +30,25 @@ def warn_of(messages: Iterable[str]) -> None:
         say("warning", message)
 
 
-def never_seen(session: RealTime) -> list[str]:
-    return session.backend.never_seen() if isinstance(session, Session) else []
+def device_errors(session: RealTime) -> list[str]:
+    """Sentences on what was never seen, and on the faults with which a driven rig ended."""
+    if not isinstance(session, Session):
+        return []
+    errors = session.backend.never_seen()
+    if session.moving:
+        faults = session.engine.reading.faults
+        errors += [f"{part} has a fault: {words}" for part, words in faults.items()]
+    return errors
 
 
 def failure_status(session: RealTime, harmless: str) -> int:
-    """0, unless a signal, a device, or a stop for another reason than `harmless` ended it."""
+    """0, unless a signal, a device, or a stop for another reason than `harmless` ended it.
+
+    A rig that ends with a fault, or with a limb that could not be parked, has failed too.
+    """
     if session.signal:
         return 128 + signal.Signals[session.signal]
     latch = session.engine.latch
-    failed = never_seen(session) or latch.trouble or set(latch.causes) - {harmless}
-    return DeviceError.exit_status if failed else 0
+    failed = device_errors(session) or latch.trouble or set(latch.causes) - {harmless}
+    unparked = isinstance(session, Session) and session.unparked
+    return DeviceError.exit_status if failed or unparked else 0

@@ -2,7 +2,7 @@
 
 import sys
 
-from maxim.cli.ending import failure_status, never_seen, recorded, warn_of
+from maxim.cli.ending import device_errors, failure_status, recorded, warn_of
 from maxim.cli.recalling import tell_written
 from maxim.cli.streams import say
 from maxim.interop.mcp.serving import serve
@@ -33,6 +33,6 @@ def serve_client(
     with stopping_on_signals(session.interrupt):
         recorded(session, run, out, overwrite)
     unwritten = tell_written(session)
-    for error in never_seen(session):
+    for error in device_errors(session):
         say("error", error)
     return failure_status(session, GONE) or unwritten

@@ -116,6 +116,8 @@ class History:
         self.offers: list[tuple[int, list[Change]]] = []
         self.setbacks: list[Setback] = []
         self.alarms: list[Alarm] = []
+        self.causes: list[Alarm] = []  # apart, so that a flickering sensor crowds out no stop
+        self.cause_count = 0
         self.guards = GuardNotes()
         self.minded = self._series()  # "freshness": a position in STALENESS; "panic": the score
         self.paralysed: set[int] = set()  # columns
@@ -139,6 +141,8 @@ class History:
                 self.running[int(line["tick"])] = str(line["tool"])
             case "STOP" | "STOP_CLEARED" | "FAULT" | "FAULT_CLEARED":
                 self._alarm(line)
+            case "CAUSE":
+                self._cause(line)
             case "FRESHNESS" | "PANIC" | "PARALYSIS" | "ADVICE":
                 self._guard(int(line["tick"]), line)
             case "SCENARIO_EVENT":
@@ -163,6 +167,12 @@ class History:
             title += f": {line['part']}" if "part" in line else ""
             time = float(line["time"]) if "time" in line else None
             self.alarms.append(Alarm(int(line["tick"]), time, title, str(line.get("reason", ""))))
+
+    def _cause(self, line: Line) -> None:
+        self.cause_count += 1
+        if self.cause_count <= MOST_EVENTS:
+            vitals, reason = ", ".join(line["vitals"]), str(line["reason"])
+            self.causes.append(Alarm(int(line["tick"]), float(line["time"]), vitals, reason))
 
     def _call(self, tick: int, line: Line) -> None:
         tool = line["tool"] if line["tool"] in self.standing else "(unknown)"

@@ -1,6 +1,7 @@
 """What the log of a rig adds, and what it leaves out."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
@@ -14,6 +15,7 @@ from maxim.rigs.session import Session
 
 _SAMPLE_SECONDS = 0.5
 _SAMPLE_SECONDS_AT_CALLS = 0.1
+_NUMBER = re.compile(r"-?\d[\d.,]*(e[-+]?\d+)?")
 
 
 def rig_header(session: Session) -> Line:
@@ -50,9 +52,30 @@ class Alarms:
         for part in sorted({*faults, *self._faults}):
             if part not in faults:
                 yield {"event": "FAULT_CLEARED", **place, "part": part}
-            elif part not in self._faults:
+            elif faults[part] != self._faults.get(part):
                 yield {"event": "FAULT", **place, "part": part, "reason": plain(faults[part])}
         self._faults = dict(faults)
+
+
+class Causes:
+    """What the devices say of readings that are unknown or bad, each time that it is news."""
+
+    def __init__(self, engine: Engine, world: int) -> None:
+        self._engine = engine
+        self._world = world
+        self._causes: Mapping[str, str] = {}
+
+    def lines(self, tick: int) -> Iterator[Line]:
+        before, self._causes = self._causes, dict(self._engine.reading.causes)
+        news: dict[str, list[str]] = {}
+        for path, cause in self._causes.items():
+            known = before.get(path, "")
+            # A cause may quote a reading, which is another at every tick.
+            if cause != known and _NUMBER.sub("", cause) != _NUMBER.sub("", known):
+                news.setdefault(cause, []).append(path)
+        place = {"tick": tick, "world": self._world}
+        for cause, paths in news.items():
+            yield {"event": "CAUSE", **place, "vitals": paths, "reason": plain(cause)}
 
 
 class Sampler:

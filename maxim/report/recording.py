@@ -21,7 +21,7 @@ from maxim.report.lines import WorldLines, header_line
 from maxim.report.log_file import LOG_NAME, Line, LogFile, cannot_write, plain
 from maxim.report.model_calls import check_model, record_calls
 from maxim.report.readings import ReadingsRecorder
-from maxim.report.real_time import Alarms, Sampler, rig_header
+from maxim.report.real_time import Alarms, Causes, Sampler, rig_header
 from maxim.report.replay_scenario import SCENARIO_NAME
 from maxim.rigs.realtime import RealTime
 from maxim.rigs.session import Session
@@ -54,6 +54,7 @@ class Recorder:
         self._places = {world: world - first for world in worlds}
         run.guards.follow(self._places.values(), logged=True)
         self._alarms = Alarms(run.engine, first)
+        self._causes = Causes(run.engine, first)
         self._session = run if isinstance(run, Session) else None
         self._sampler = Sampler()
         self._tick: int | None = None
@@ -66,6 +67,7 @@ class Recorder:
             self._readings.observe(step)
         if self._session:
             lines = self._sampler.lines(step, self._worlds[0])
+            lines = itertools.chain(self._causes.lines(step.tick), lines)
         else:
             lines = (line for world in self._worlds for line in world.of(step))
         self._write(itertools.chain(self._alarms.lines(step.tick), lines, self._guarded(step.tick)))

@@ -26,6 +26,7 @@ class Session(RealTime):
         draws, pacer = Draws(scenario.spec.seed), Pacer(scenario.spec.dt)
         self.rig = rig
         self.moving = moving
+        self.unparked: list[str] = []  # the parts that parking had to leave powered
         ownership = Ownership(rig.spec.devices, rig.spec.modelled, rig.document)
         self.backend = Rig(rig.make_devices(), ownership, moving=moving)
         engine = Engine(
@@ -89,13 +90,16 @@ class Session(RealTime):
         else:
             self.phase = "parking"
             self.backend.park(unfit(last.sensed), self.notes.append)
+            if not self.engine.latch.reason:  # a stop that cuts parking short is judged as a stop
+                self.unparked = self.backend.holding()
 
     def _note_stop(self) -> None:
         latch = self.engine.latch
         if self.activated and self.engine.tick:
-            # Only once a device has closed is it known whether its last stop got through.
-            emergency = self.backend.read(self.pacer.now()).emergency
-            latch.reasons += [emergency] if emergency else []
+            # Only once a device has closed is it known whether its last stop got through,
+            # and which faults came while it parked.
+            self.engine.reading = reading = self.backend.read(self.pacer.now())
+            latch.reasons += [reading.emergency] if reading.emergency else []
         if not (latch.reason and self.moving):
             return
         super()._note_stop()

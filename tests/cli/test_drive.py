@@ -1,11 +1,13 @@
 """`maxim drive`, `sense` and `clear`, with pipes, terminals and signals."""
 
+import itertools
 import json
 import os
 import select
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,7 @@ from maxim.remembering.shelf import SIMULATION, realm_of
 from maxim.rigs.schema import DEVICE_KINDS
 from maxim.rigs.session import Session
 from tests.reasoning.standin import Reply, StandIn
-from tests.rigs.bench import HEAT, LEFT, RIGHT, BenchSpec, rig, until
+from tests.rigs.bench import HEAT, LEFT, RIGHT, Bench, BenchSpec, rig, until
 from tests.rigs.composed import driving
 
 termios = pytest.importorskip("termios")
@@ -114,6 +116,46 @@ def test_a_piped_stop_and_clear(piped, encoding, end):
 def test_the_operators_stop_is_fine_only_if_it_got_through(piped, fails, status):
     ran = piped("stop\n", "drive", write_rig(left={"fails": fails}), "--activate")
     assert ran.status == status and ("Use the physical stop" in ran.err) == bool(fails)
+
+
+@pytest.mark.parametrize(
+    ("lines", "flags"), [("", ["--activate"]), ("stop\n", ["--activate"]), ("", [])]
+)
+def test_a_run_that_ends_with_a_fault_fails_and_keeps_the_faults_words(piped, lines, flags):
+    file = write_rig(right={"faults": {"right_gripper": "BusVoltageError"}})
+    ran = piped(lines, "drive", file, *flags, "--out", "out")
+    assert ran.status == 3 and "right_gripper has a fault: BusVoltageError" in ran.err
+    for name in ("events.jsonl", "readings.jsonl", "report.html"):
+        assert "BusVoltageError" in Path("out", name).read_text()
+    assert piped("", "sense", file, "--seconds", "0").status == 0  # it was asked only to look
+
+
+def test_a_fault_that_comes_while_parking_fails_the_run(piped, monkeypatch):
+    monkeypatch.setattr(Bench, "close", lambda bench: bench.faults.update(left_arm="jammed"))
+    ran = piped("", "drive", write_rig(), "--activate", "--json", "--out", "out")
+    assert (ran.status, ran.json["faults"]) == (3, {"left_arm": "jammed"})
+    assert '"event":"FAULT"' in Path("out/events.jsonl").read_text()
+
+
+def test_a_limb_that_could_not_park_fails_the_run(piped):
+    events = [{"at": 1, "sensor": HEAT, "fault": "dropout"}]
+    ran = piped("", "drive", write_rig(events=events), "--activate", "--seconds", "0.1", "--json")
+    assert "left_arm is left holding" in ran.err
+    assert (ran.status, ran.json["faults"], ran.json["errors"]) == (3, {}, [])
+
+
+def test_a_devices_cause_is_logged_once_and_reported(piped, monkeypatch):
+    read, count = Bench.read, itertools.count()
+
+    def complaining(bench, now):
+        return replace(read(bench, now), causes={HEAT: f"{-next(count) / 7:g} is no temperature"})
+
+    monkeypatch.setattr(Bench, "read", complaining)
+    piped("", "sense", write_rig(), "--seconds", "0.1", "--out", "out")
+    lines = map(json.loads, Path("out/events.jsonl").read_text().splitlines())
+    (line,) = (line for line in lines if line["event"] == "CAUSE")
+    assert line["vitals"] == [HEAT] and line["reason"].endswith("is no temperature")
+    assert line["reason"] in Path("out/report.html").read_text()
 
 
 @pytest.mark.parametrize("line", ["reach_lef", "reach_left 1", "damage left_arm -1", "repair"])

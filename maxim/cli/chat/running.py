@@ -7,7 +7,7 @@ from pathlib import Path
 
 from maxim.cli.chat.desk import ChatDesk
 from maxim.cli.chat.transcript import Transcript
-from maxim.cli.ending import failure_status, never_seen, recorded, warn_of
+from maxim.cli.ending import device_errors, failure_status, recorded, warn_of
 from maxim.cli.streams import say
 from maxim.errors import DeviceError, MaximError
 from maxim.interop.chat import CHANNEL, Chat
@@ -59,7 +59,7 @@ def converse(
             say("report", str(Path(out, REPORT_NAME)))
     finally:
         warn_of(session.notes)  # whatever went wrong, an arm may still be powered
-    for error in filter(None, [*never_seen(session), desk.bad_line]):
+    for error in filter(None, [*device_errors(session), desk.bad_line]):
         say("error", error)
     if status := failure_status(session, BY_OPERATOR):
         return status

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator
 
 from maxim.backends.boards.units import units_differ
+from maxim.backends.median import MedianFilter, MedianLength
 from maxim.backends.protocol import Measurement
 from maxim.body.model import BodyModel, Signal
 from maxim.body.schema import Numbers
@@ -28,6 +29,7 @@ class ChannelSpec(Spec):
     invalid: Numbers = ()  # sentinels, as sent or as scaled
     warmup: NonNegative = 0.0  # seconds after the port opens in which values are not trusted
     max_age: Positive = 1.0
+    median: MedianLength = 1
     optional: bool = False
 
 
@@ -38,7 +40,11 @@ class _Latest(NamedTuple):
 
 
 class Channels:
-    """The board's thread calls `put` and `lose`; the loop calls `read`. Neither waits."""
+    """The latest value of each of a board's channels.
+
+    The board's thread calls `put`, `reject`, `lose` and `restart`; the loop calls `read` and
+    `counts`. Neither waits.
+    """
 
     def __init__(
         self, specs: Mapping[str, ChannelSpec], model: BodyModel, document: Document, where: Where
@@ -52,6 +58,10 @@ class Channels:
                 cause = f'{spec.vital} is already fed by "{other}". Give it one channel.'
                 raise document.error((*where, key, "vital"), cause)
             self._signals[key] = signal
+        self._filters = {
+            key: MedianFilter(spec.median, self._signals[key], spec.max_age)
+            for key, spec in specs.items()
+        }
         self._latest: dict[str, _Latest] = {}  # whole entries are replaced, so no lock is needed
         self._opened_at = time.monotonic()
 
@@ -62,15 +72,25 @@ class Channels:
     def restart(self) -> None:
         """The port has opened or the board has rebooted, so warm-up begins again."""
         self._opened_at = time.monotonic()
+        for median in self._filters.values():
+            median.clear()
 
     def put(self, key: str, raw: float, at: float, unit: str = "") -> None:
-        """A number that arrived at `at`. An implausible one is unknown, never clamped."""
+        """Take a number from the wire. An implausible one is invalid, never clamped.
+
+        Args:
+            key: The channel.
+            raw: The number, before `scale` and `offset`.
+            at: When it was taken, on the monotonic clock.
+            unit: The unit that came with it, if any.
+        """
         spec, signal = self.specs[key], self._signals[key]
         # Rounded, so that 231 × 0.1 is 23.1 and meets a sentinel or a limit of 23.1.
         value, cause = float(f"{raw * spec.scale + spec.offset:.12g}"), ""
         if spec.warmup and at - self._opened_at < spec.warmup:
-            cause = "warming up"
-        elif units_differ(unit, signal.unit) and not {"scale", "offset"} & spec.model_fields_set:
+            self.lose("warming up", key)
+            return
+        if units_differ(unit, signal.unit) and not {"scale", "offset"} & spec.model_fields_set:
             cause = f"the board sent {unit}, but the vital is in {signal.unit}. Set a scale"
         elif raw in spec.invalid or value in spec.invalid or value in signal.invalid:
             cause = f"the board sent {raw:g}, which is listed as invalid"
@@ -78,12 +98,29 @@ class Channels:
             cause = f"the board sent {raw}"
         elif not signal.low <= value <= signal.high:
             cause = f"{value:g} is outside the range {signal.low:g} to {signal.high:g}"
-        self._latest[key] = _Latest(math.nan if cause else value, at, cause)
+        self._add(key, value, at, cause)
+
+    def reject(self, key: str, cause: str, at: float) -> None:
+        """Take one invalid reading. Unlike a loss, it can be outvoted by the channel's median."""
+        self._add(key, math.nan, at, cause)
+
+    def _add(self, key: str, value: float, at: float, cause: str) -> None:
+        filtered = self._filters[key].add(value, at, cause)
+        self._latest[key] = _Latest(filtered.value, at, filtered.cause)
 
     def lose(self, cause: str, *keys: str) -> None:
-        """Make channels, by default all, unknown at once."""
+        """Make channels, by default all, unknown at once, whatever their median."""
         for key in keys or self.specs:
+            self._filters[key].clear()
             self._latest[key] = _Latest(math.nan, time.monotonic(), cause)
+
+    def counts(self) -> dict[str, int]:
+        """For `Reading.counts`: what each channel that has a median has removed."""
+        return {
+            f"spikes removed: {spec.vital}": self._filters[key].removed
+            for key, spec in self.specs.items()
+            if spec.median > 1
+        }
 
     def read(self, now: float) -> tuple[dict[str, Measurement], dict[str, str]]:
         """Measurements and causes by path, with times moved onto the run's clock."""

@@ -122,6 +122,7 @@ HOVER: dict[str, dict[str, str]] = {
         "vital": "The path that this channel feeds.",
         "max_age": "Seconds after which a reading is unknown.",
         "warmup": "Seconds after the port opens in which readings are not trusted.",
+        "median": "The value is the median of this many readings. 3 removes a lone spike.",
         "optional": "Its part stays usable while it is unknown.",
     },
     "Location": {

@@ -41,6 +41,7 @@ class SerialBoard:
         self._spec, self._document, self._where = spec, document, where
         self._keys = {fold(key): key for key in spec.channels}
         self._decoder = Decoder(self._keys, spec.columns, spec.checksum)
+        self._filtered = any(channel.median > 1 for channel in spec.channels.values())
         self._outbox = Outbox(wake=lambda: None)  # the thread looks after every read
         self._actions: dict[int, ActionSpec] = {}
         self._thread: threading.Thread | None = None
@@ -106,7 +107,7 @@ class SerialBoard:
             self._outbox.endings(),
             causes=causes,
             emergency=self._alarm(),
-            counts={self.label: decoder.counts()},
+            counts={self.label: decoder.counts() | self._channels.counts()},
         )
 
     def write(self, now: float, commands: Commands) -> Endings | None:
@@ -227,9 +228,13 @@ class SerialBoard:
                 tried.update(owed)
 
     def _take(self, data: bytes, at: float) -> None:
+        for line in data.splitlines(keepends=True) if self._filtered else [data]:
+            self._take_newest(line, at)
+
+    def _take_newest(self, data: bytes, at: float) -> None:
         for key, (text, began) in self._decoder.feed(data, at).items():
             found = quantity(text)
             if found is None or found[0] != found[0]:
-                self._channels.lose(f"the board sent {text[:40]!r}", self._keys[key])
+                self._channels.reject(self._keys[key], f"the board sent {text[:40]!r}", began)
             else:
                 self._channels.put(self._keys[key], found[0], began, unit=found[1])

@@ -81,6 +81,14 @@ class Bench:
 
         until(shown)
 
+    def settle(self):
+        """Wait until a tick has seen all that was sent."""
+        before = self.count("dropped: not text")
+        self.wire.send(b"\xff\n")
+        until(lambda: self.count("dropped: not text") > before)
+        tick = self.monitor.latest
+        until(lambda: self.monitor.latest is not tick)
+
     def call(self, tool="bench_fan", **args):
         self.session.request(tool, args)
         until(lambda: self.monitor.ended)
@@ -182,6 +190,43 @@ def test_warm_up_begins_again_after_a_silence(start):
     until(lambda: (bench.vital["age"] or 0) > 0.3)
     bench.shows("temp=85", why="warming up")
     assert bench.values == {None, 20}
+
+
+SPIKES = f"spikes removed: {TEMP}"
+
+
+def test_a_median_removes_and_counts_spikes_and_passes_a_true_fault(start, wire):
+    bench = start({"median": 3, "invalid": -127})
+    bench.shows("temp=20", 20)
+    for count, spike in enumerate(["140", "255", "-127", "nan"], 1):
+        wire.send(f"temp=20\ntemp=20\ntemp={spike}\n".encode())
+        bench.settle()
+        assert bench.vital["value"] == 20
+        wire.send(b"temp=20\n")
+        until(lambda count=count: bench.count(SPIKES) == count)
+    wire.send(b"temp=80\ntemp=80\n")  # in one read, and each has its vote
+    until(lambda: bench.monitor.latest.summary()["disabled"] == ["bench_fan"])
+    assert bench.values <= {None, 20, 80}
+
+
+def test_a_median_hides_neither_silence_nor_a_lost_link(start, wire):
+    bench = start({"median": 9, "max_age": 0.3})
+    bench.shows("temp=20", 20)
+    until(lambda: bench.vital["why"] == "too old")
+    bench.shows("temp=30", 30)
+    wire.close()
+    until(lambda: "link was lost" in (bench.vital["why"] or ""))
+
+
+def test_readings_from_before_a_replug_have_no_vote(start, wire):
+    bench = start({"median": 3})
+    bench.shows("temp=20", 20)
+    wire.close()
+    bench.shows("", why="there is no port")
+    wire.plug()
+    until(lambda: "printed nothing" in bench.vital["why"])
+    wire.send(b"\ntemp=80\n")
+    until(lambda: "median needs 2 readings" in (bench.vital["why"] or ""))
 
 
 def test_a_flood_leaves_the_newest_value(start, wire):
@@ -407,6 +452,7 @@ def test_a_usb_port_is_found_by_its_ids_and_never_guessed(monkeypatch):
         ({"actions": {"bench_fan": {"send": "F", "safe": "F {speed}"}}}, "no arguments"),
         ({"actions": {"bench_fun": {"send": "F", "safe": False}}}, "bench_fan"),
         ({"channels": {"t": {"vital": TEMP}, "T": {"vital": TEMP}}}, "comes twice"),
+        ({"channels": {"t": {"vital": TEMP, "median": 0}}}, "channels.t.median"),
         ({"columns": ["tmp"]}, 'no column is "Temp"'),
         ({"port": "spy://x"}, "not a kind of port"),
         ({"port": {"vid": "arduino"}}, "port.vid: expected a USB id"),

@@ -13,9 +13,11 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 from benchmarks.harness import BenchmarkError, Figure, Round, best_of, duration
 from benchmarks.peer import Peer
 from maxim.backends.boards.modbus.blocks import plan_blocks
-from maxim.backends.boards.modbus.exchange import Unit
-from maxim.backends.boards.modbus.registers import Location
-from maxim.backends.boards.modbus.tcp import TcpLink
+from maxim.backends.boards.modbus.framing import TcpFraming
+from maxim.backends.boards.modbus.link import ModbusLink
+from maxim.backends.boards.modbus.registers import ReadLocation
+from maxim.backends.boards.modbus.streams import SocketStream
+from maxim.backends.boards.modbus.unit import ModbusUnit
 
 HOST = "127.0.0.1"
 VALUES = list(range(100, 110))
@@ -25,18 +27,21 @@ REPEATS = 20
 def measure(peer: Peer) -> Iterator[Figure]:
     addresses = range(len(VALUES))
     blocks = plan_blocks(
-        {str(at): Location(table="input", register=at, type="uint16") for at in addresses}
+        {str(at): ReadLocation(table="input", register=at, type="uint16") for at in addresses}
     )
-    unit = Unit(id=1, timeout=2.0)
+    unit = ModbusUnit(id=1, timeout=2.0)
     with (
         _serving() as port,
-        closing(TcpLink(HOST, port)) as link,
+        closing(ModbusLink(SocketStream(HOST, port), TcpFraming())) as link,
         ModbusTcpClient(HOST, port=port) as client,
     ):
 
         def in_blocks() -> list[float]:
-            read = (block.decode(link.ask(unit, block.request, lambda: None)) for block in blocks)
-            return [value for values in read for value in values.values()]
+            values = []
+            for block in blocks:
+                link.ready_at(unit)
+                values += block.decode([link.exchange(unit, block.request).words]).values()
+            return values
 
         def one_by_one() -> list[float]:
             return [client.read_input_registers(at).registers[0] for at in addresses]

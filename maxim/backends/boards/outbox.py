@@ -39,13 +39,15 @@ class Outbox:
         with self._lock:
             self._active = self._touched = True
 
-    def post(self, commands: Commands) -> Endings | None:
+    def post(self, commands: Commands, extra_wait: float = 0.0) -> Endings | None:
+        """`extra_wait` is the seconds of quiet that the board may need before any of them."""
         if not commands:
             return None
         with self._lock:
             if not self._active:
                 return Endings.of(Ending(command, "refused", "inactive") for command in commands)
-            self._waiting += ((command, time.monotonic() + _MAX_WAIT) for command in commands)
+            send_by = time.monotonic() + _MAX_WAIT + extra_wait
+            self._waiting += ((command, send_by) for command in commands)
         self._wake()
         return None
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from maxim.backends.boards.modbus.exchange import Request
+from maxim.backends.boards.modbus.exchange import ModbusRequest
 from maxim.backends.boards.modbus.registers import Location
 from maxim.body.model import Affordance, BodyModel
 from maxim.errors import MaximError, suggest
@@ -27,7 +27,10 @@ def _number_or_word(value: Any) -> float | str | None:
         return str(value)
 
 
-class ActionSpec(Location):
+class ModbusAction(Location):
+    """What one tool writes."""
+
+    function: Literal[6, 16] | None = None
     scale: Number = 1.0
     offset: Number = 0.0
     value: Annotated[Any, AfterValidator(_number_or_word)]  # or a parameter's name
@@ -38,13 +41,19 @@ class ActionSpec(Location):
         if self.table not in ("coil", "holding"):
             raise key_error("table", "an action needs table: coil or table: holding.")
         self.check_complete()
+        if self.function and self.table == "coil":
+            raise key_error("function", "a coil is written with function 5. Remove function.")
+        if self.function == 6 and self.count > 1:
+            cause = f"function 6 writes one register, and {self.type} takes {self.count}."
+            raise key_error("function", f"{cause} Write function: 16, or remove it.")
         if self.scale == 0:
             raise key_error("scale", "a scale cannot be 0.")
         if self.safe is None or (isinstance(self.safe, str) and self.safe != KEEP):
             cause = f"give the number that a halt writes, or safe: {KEEP} if none is needed."
             raise key_error("safe", f'"safe" is required: {cause}')
         for key in ("value", "safe"):
-            if isinstance(number := getattr(self, key), float):
+            number = getattr(self, key)
+            if isinstance(number, float):
                 try:
                     self.check_exact(number)
                 except ValueError as error:
@@ -57,21 +66,23 @@ class ActionSpec(Location):
         if "float" not in (self.type or "") and not math.isclose(raw, round(raw), abs_tol=1e-9):
             raise ValueError(f"{value:g} is {raw:g} on the wire, which is not a whole number")
 
-    def request(self, value: float) -> Request:
+    def request(self, value: float) -> ModbusRequest:
         words = tuple(self.encode(self._raw(value)))
-        return Request(str(self.table), self.start, self.count, words)
+        return ModbusRequest(str(self.table), self.start, self.count, words, self.function == 16)
 
     def _raw(self, value: float) -> float:
         return (value - self.offset) / self.scale
 
 
-class Actions:
+class ModbusActions:
+    """A device's actions, checked against the body's tools."""
+
     def __init__(
-        self, specs: Mapping[str, ActionSpec], model: BodyModel, document: Document, where: Where
+        self, specs: Mapping[str, ModbusAction], model: BodyModel, document: Document, where: Where
     ) -> None:
-        self.by_affordance: dict[int, ActionSpec] = {}
-        self.safe_value_of: dict[int, Request] = {}  # by affordance
-        self.safe_values: list[Request] = []
+        self.by_affordance: dict[int, ModbusAction] = {}
+        self.safe_value_of: dict[int, ModbusRequest] = {}  # by affordance
+        safe_writes: dict[tuple[str, int, int], ModbusRequest] = {}
         safe_words: dict[tuple[str, int], tuple[int, str]] = {}
         for tool, spec in specs.items():
             with document.at(*where, tool):
@@ -88,22 +99,26 @@ class Actions:
                 if agreed != word:
                     cause = f"{other} gives {request} another safe value. Make them agree."
                     raise document.error((*where, tool, "safe"), cause)
-            self.safe_values += [] if request in self.safe_values else [request]
+            place = (request.table, request.start, request.count)
+            if place not in safe_writes or request.force_16:  # one tool's word for it is enough
+                safe_writes[place] = request
+        self.safe_values = list(safe_writes.values())
 
-    def replaced_by(self, affordance: Affordance, write: Request) -> list[int]:
+    def replaced_by(self, affordance: Affordance, write: ModbusRequest) -> list[int]:
         """The other affordances whose values this write has replaced."""
         return [
             index
             for index, safe in self.safe_value_of.items()
-            if index != affordance.index and safe._replace(words=write.words) == write
+            if index != affordance.index
+            and (safe.table, safe.start, safe.count) == (write.table, write.start, write.count)
         ]
 
-    def request(self, affordance: Affordance, args: Mapping[str, Any]) -> Request:
+    def request(self, affordance: Affordance, args: Mapping[str, Any]) -> ModbusRequest:
         spec = self.by_affordance[affordance.index]
         return spec.request(args[spec.value] if isinstance(spec.value, str) else spec.value)
 
 
-def _check_parameter(spec: ActionSpec, affordance: Affordance) -> None:
+def _check_parameter(spec: ModbusAction, affordance: Affordance) -> None:
     name, params = spec.value, affordance.params
     if name not in params:
         raise MaximError(f'{affordance.tool} has no parameter "{name}". {suggest(name, params)}')

@@ -1,25 +1,29 @@
 """One Modbus device of a rig. The loop only copies; the bus's thread does the talking."""
 
-import math
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from maxim.backends.boards.channels import Channels
-from maxim.backends.boards.modbus.actions import Actions
-from maxim.backends.boards.modbus.blocks import plan_blocks
+from maxim.backends.boards.modbus.actions import ModbusActions
 from maxim.backends.boards.modbus.bus import Bus
-from maxim.backends.boards.modbus.exchange import BadReply, Link, Refusal, Request, Unit
-from maxim.backends.boards.modbus.setup import Setup
+from maxim.backends.boards.modbus.client import UnitClient
+from maxim.backends.boards.modbus.exchange import BadReply, ModbusRequest, Refusal
+from maxim.backends.boards.modbus.poller import Poller
+from maxim.backends.boards.modbus.setup import DeviceSetup
+from maxim.backends.boards.modbus.unit import ModbusUnit
 from maxim.backends.boards.outbox import NotSent, Outbox
 from maxim.backends.boards.outputs import Outputs
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError
 
-_FIRST_BACK_OFF, _LONGEST_BACK_OFF = 0.05, 2.0  # seconds
+if TYPE_CHECKING:  # it needs the boards extra
+    from maxim.backends.boards.modbus.link import ModbusLink
+
 _SAFE_RETRY_SECONDS = 0.25
-_SAFE_GRACE_SECONDS = 1.0  # and two timeouts, before the operator is told
+_SAFE_GRACE_SECONDS = 1.0  # and two timeouts, and the bus's pauses, before the operator is told
 
 
 class _StillUnsafe(Exception):
@@ -27,36 +31,39 @@ class _StillUnsafe(Exception):
 
 
 class ModbusDevice:
-    def __init__(self, setup: Setup) -> None:
+    """One unit on a bus: its channels, its actions and their safe values."""
+
+    def __init__(self, setup: DeviceSetup) -> None:
         self._setup = setup
         spec = setup.spec
         self.label = spec.label
-        self._unit = Unit(spec.device_id, spec.timeout)
-        self._blocks = plan_blocks(setup.channels, spec.max_gap, setup.profile.channels.values())
+        self.unit = ModbusUnit(spec.device_id, spec.timeout, setup.pause, self.label)
+        self.connect_delay = setup.connect_delay
+        self._client = UnitClient(self.unit)
         self._bus: Bus | None = None
         self._outbox = Outbox(self._wake)
         self._connected = False
-        self.due = 0.0 if self._blocks else math.inf
-        self._next_block = 0
-        self._round_began = 0.0
-        self._back_off = 0.0
-        self._read_at, self._missed = time.monotonic(), False
-        self._patience = max((each.max_age for each in setup.channels.values()), default=0)
-        self._troubles: dict[str, str] = {}  # by path: why its last read failed
-        self._counts: Mapping[str, int] = {"good": 0}
-        self._unsafe: list[Request] = []
+        self._unsafe: list[ModbusRequest] = []
         self._why_unsafe = self._emergency = ""
         self._retry_safe_at = self._retry_undo_at = self._safe_by = 0.0
+
+    @property
+    def patience(self) -> float:
+        """The seconds after connecting in which every channel should have had a reading."""
+        slowest = (each.warmup + each.max_age for each in self._setup.channels.values())
+        return self.connect_delay + max(slowest, default=0)
 
     def bind(self, binding: Binding) -> Collection[str]:
         setup, model = self._setup, binding.model
         document, where = setup.document, setup.where
         self._channels = Channels(setup.channels, model, document, (*where, "channels"))
-        self._actions = Actions(setup.spec.actions, model, document, (*where, "actions"))
+        self._poller = Poller(self._client, setup.blocks, self._channels, setup.spec.interval)
+        self._actions = ModbusActions(setup.spec.actions, model, document, (*where, "actions"))
         self._outputs = Outputs(self.label, binding, self._actions.safe_value_of)
         setup.check_units(model)
+        setup.warn_of_slips()
         with document.at(*where):
-            self._bus = Bus.of(binding, setup.line())
+            self._bus = Bus.of(binding, setup.bus_address(), self)
         return self._channels.paths
 
     def drives(self) -> Collection[int]:
@@ -78,30 +85,36 @@ class ModbusDevice:
 
     def read(self, now: float) -> Reading:
         measurements, causes = self._channels.read(now)
+        troubles = self._poller.troubles
         # One lost reply does not unsettle a part: the last good value stands until it is too old.
-        for path, trouble in self._troubles.items():
-            last = measurements.get(path)
-            if last is None or now - last.taken_at > last.max_age:
-                causes[path] = trouble
+        for key, channel in self._setup.channels.items():
+            last = measurements.get(channel.vital)
+            if last and now - last.taken_at <= last.max_age:
+                continue
+            cause = troubles.get(key) or causes.get(channel.vital) or self._delay(bool(last))
+            if cause:
+                causes[channel.vital] = cause
         return Reading(
             measurements,
             self._outbox.endings(),
             causes=causes,
             emergency=self._alarm(),
-            counts={self.label: self._counts},
+            counts={self.label: {**self._client.counts, **self._channels.counts()}},
         )
 
     def write(self, now: float, commands: Commands) -> Endings | None:
+        assert self._bus
         if self._outputs.review():
             self._wake()
-        return self._outbox.post(commands)
+        return self._outbox.post(commands, extra_wait=self._bus.spacing)
 
     def cancel(self, world: int, affordance: Affordance) -> None:
         self._outbox.cancel(affordance)
 
     def halt(self) -> None:
-        if self._outbox.safe.is_set():
-            self._safe_by = time.monotonic() + _SAFE_GRACE_SECONDS + 2 * self._unit.timeout
+        if self._bus and self._outbox.safe.is_set():
+            grace = _SAFE_GRACE_SECONDS + 2 * self.unit.timeout + self._bus.halt_delay
+            self._safe_by = time.monotonic() + grace
             self._emergency = ""
         self._outbox.halt()
 
@@ -126,6 +139,16 @@ class ModbusDevice:
         if self._bus:
             self._bus.wake()
 
+    def _delay(self, read_before: bool) -> str:
+        """Why a channel has no fresh value, though no read of it has failed."""
+        if not (self._bus and self._connected):
+            return ""
+        if time.monotonic() < self._client.link.usable_at:
+            return "waiting for connect_delay"
+        if read_before and self._bus.spacing:
+            return "the pauses on its link make a round of reads too long. Raise max_age"
+        return ""
+
     def _alarm(self) -> str:
         owed = not self._outbox.safe.is_set() and self._actions.safe_values
         if not owed or (self._connected and time.monotonic() < self._safe_by):
@@ -138,107 +161,83 @@ class ModbusDevice:
         )
         return self._emergency
 
-    # The rest runs on the bus's thread.
+    # The rest is for the bus, and runs on its thread.
 
-    def link_opened(self) -> None:
+    @property
+    def due(self) -> float:
+        return self._poller.due
+
+    @property
+    def safe_value_count(self) -> int:
+        return len(self._actions.safe_values)
+
+    def link_opened(self, link: "ModbusLink") -> None:
+        self._client.link = link
         self._channels.restart()
         self._why_unsafe = ""
 
     def link_lost(self, cause: str) -> None:
-        self._channels.lose(cause)
-        self._troubles, self._why_unsafe = {}, cause
+        self._poller.link_lost(cause)
+        self._why_unsafe = cause
 
-    def poll(self, link: Link) -> None:
-        """Read one block. Its values are dated from just before they were asked for."""
-        block, asked_at = self._blocks[self._next_block], [time.monotonic()]
-        if self._next_block == 0:
-            self._round_began = asked_at[0]
-        self._next_block = (self._next_block + 1) % len(self._blocks)
-        paths = [self._setup.channels[key].vital for key in block.channels]
-        try:
-            words = self._ask(link, block.request, lambda: asked_at.append(time.monotonic()))
-        except Refusal as refusal:
-            self._channels.lose(str(refusal), *block.channels)
-        except BadReply as failure:
-            self._missed = True
-            self._troubles = dict.fromkeys(self._channels.paths, str(failure))
-            self._back_off = min(2 * self._back_off or _FIRST_BACK_OFF, _LONGEST_BACK_OFF)
-            self.due = time.monotonic() + self._back_off
-            return
-        else:
-            if self._missed and time.monotonic() - self._read_at > self._patience:
-                self._channels.restart()  # it may have lost its power, which leaves the link open
-            self._read_at, self._missed = time.monotonic(), False
-            for key, raw in block.decode(words).items():
-                self._channels.put(key, raw, asked_at[-1])
-        self._troubles = {path: why for path, why in self._troubles.items() if path not in paths}
-        self._back_off = 0.0
-        # Mid-round it stays due from the round's start, ahead of devices that became due since.
-        self.due = self._round_began + (0 if self._next_block else self._setup.spec.interval)
+    def poll(self) -> None:
+        self._poller.poll()
 
-    def act(self, link: Link) -> None:
+    def act(self) -> None:
         with suppress(_StillUnsafe):
-            self._outbox.flush(lambda call: self._send(link, call), lambda: self._make_safe(link))
-            self._undo(link)
+            self._outbox.flush(self._send, self._make_safe)
+            self._undo()
 
-    def _send(self, link: Link, command: Command) -> None:
+    def _send(self, command: Command) -> None:
+        affordance = command.affordance
         try:
-            request = self._actions.request(command.affordance, command.args)
+            request = self._actions.request(affordance, command.args)
         except (ValueError, OverflowError) as error:
             raise NotSent("out_of_range", f"Nothing was sent: {error}.") from None
-        self._undo(link)  # what became due in this call's own tick goes ahead of it
-
-        def last_check() -> None:
-            self._outbox.check_wanted()
-            self._outputs.writing(command.affordance)
-
+        self._undo()  # what became due in this call's own tick goes ahead of it
         try:
-            self._ask(link, request, last_check)
+            self._client.call(
+                request, self._outbox.check_wanted, lambda: self._outputs.writing(affordance)
+            )
         except Refusal as refusal:
             raise NotSent("device_error", f"The device refused it: {refusal}.") from None
         except BadReply as failure:
-            message = f"It was sent once and not confirmed ({failure.what}). It may have happened."
+            message = f"It was sent once and not confirmed, and may have happened: {failure}."
             raise NotSent("link", message) from None
-        self._outputs.settle(*self._actions.replaced_by(command.affordance, request))
+        self._outputs.settle(*self._actions.replaced_by(affordance, request))
 
-    def _undo(self, link: Link) -> None:
+    def _undo(self) -> None:
         """Unlike a halt's, these safe values hold up no call: it may be the one that cools."""
-        for index in self._outputs.owed() if time.monotonic() >= self._retry_undo_at else ():
+        if time.monotonic() < self._retry_undo_at:
+            return
+        for index in self._outputs.owed():
             try:
-                self._ask(link, self._actions.safe_value_of[index], lambda: None)
+                self._client.make_safe(self._actions.safe_value_of[index], self._check_connected)
                 self._outputs.settle(index)
             except BadReply:
-                self._retry_undo_at = time.monotonic() + max(_SAFE_RETRY_SECONDS, self._back_off)
+                self._retry_undo_at = self._next_try()
 
-    def _make_safe(self, link: Link) -> None:
+    def _make_safe(self) -> None:
         """Unlike an action, a safe value is written until the device confirms it."""
         if self._unsafe and time.monotonic() < self._retry_safe_at:
             raise _StillUnsafe
         self._unsafe = self._unsafe or self._actions.safe_values
         for request in self._unsafe:
             try:
-                self._ask(link, request, lambda: None)
+                self._client.make_safe(request, self._check_connected)
                 self._unsafe = [other for other in self._unsafe if other != request]
             except BadReply as failure:
                 self._why_unsafe = str(failure)
         if self._unsafe:
-            self._retry_safe_at = time.monotonic() + max(_SAFE_RETRY_SECONDS, self._back_off)
+            self._retry_safe_at = self._next_try()
             raise _StillUnsafe
         self._outputs.settle(*self._actions.safe_value_of)
 
-    def _ask(self, link: Link, request: Request, last_check: Callable[[], None]) -> list[int]:
-        counts = self._unit.counts
-        try:
-            words = link.ask(self._unit, request, last_check)
-            counts["good"] += 1
-            return words
-        except BadReply as failure:
-            counts[f"dropped: {failure.what}"] += 1
-            raise
-        except NotSent:
-            raise
-        except Exception:
-            counts["dropped: link lost"] += 1
-            raise
-        finally:
-            self._counts = {"good": 0, **counts}
+    def _next_try(self) -> float:
+        # Beyond the pause, or a refused safe value would take every turn on the link.
+        wait = _SAFE_RETRY_SECONDS + (self._bus.spacing if self._bus else 0)
+        return time.monotonic() + max(wait, self._poller.back_off)
+
+    def _check_connected(self) -> None:
+        if not self._connected:
+            raise _StillUnsafe

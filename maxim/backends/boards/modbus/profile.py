@@ -1,16 +1,26 @@
 """A device profile: the register map of one model of device."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from maxim.backends.boards.channels import ChannelSpec
-from maxim.backends.boards.modbus.registers import Location
+from maxim.backends.boards.modbus.exchange import MOST_REGISTERS
+from maxim.backends.boards.modbus.registers import ReadLocation, Sentinels
 from maxim.backends.boards.ports import Baud
-from maxim.body.schema import Numbers
 from maxim.errors import MaximError, suggest
-from maxim.files.spec import Names, Number, PositiveCount, Spec, Version, key_error
+from maxim.files.spec import (
+    Names,
+    NonNegative,
+    Number,
+    Positive,
+    PositiveCount,
+    Spec,
+    Version,
+    key_error,
+)
 from maxim.library import find_file, library_files
 
 SHELF = "hardware/devices"
@@ -23,12 +33,17 @@ def _parity(value: object) -> object:
 
 Parity: TypeAlias = Annotated[Literal["none", "even", "odd"], BeforeValidator(_parity)]
 StopBits: TypeAlias = Annotated[PositiveCount, Field(le=2)]
+Pause: TypeAlias = Annotated[NonNegative, Field(le=5)]
+ConnectDelay: TypeAlias = Annotated[NonNegative, Field(le=30)]
+MaxBlock: TypeAlias = Annotated[PositiveCount, Field(le=MOST_REGISTERS)]
 
 
-class ProfileChannel(Location):
+class ProfileChannel(ReadLocation):
+    """A channel of a profile."""
+
     scale: Number = 1.0
     offset: Number = 0.0
-    invalid: Numbers = ()
+    max_age: Positive = 1.0
     unit: str = ""
     aliases: Names = ()
 
@@ -39,8 +54,10 @@ class ProfileChannel(Location):
         return self.check_complete()
 
 
-class ModbusChannel(ChannelSpec, Location):
+class ModbusChannel(ChannelSpec, ReadLocation):
     """A channel of a rig file."""
+
+    invalid: Sentinels = ()
 
     def over(self, base: ProfileChannel) -> "ModbusChannel":
         shared = base.model_fields_set & type(self).model_fields.keys()
@@ -48,11 +65,16 @@ class ModbusChannel(ChannelSpec, Location):
 
 
 class ProfileSpec(Spec):
+    """A profile file."""
+
     version: Version = 1
     description: str = ""
     baud: Baud = 9600
     parity: Parity = "none"
     stop_bits: StopBits = 1
+    pause: Pause = 0.0
+    connect_delay: ConnectDelay = 0.0
+    max_block: MaxBlock | None = None
     channels: dict[str, ProfileChannel]
 
     @model_validator(mode="after")
@@ -61,6 +83,11 @@ class ProfileSpec(Spec):
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise key_error("channels", f'"{twice}" names two channels. Rename one.')
+        return self
+
+    @model_validator(mode="after")
+    def _values_fit(self) -> Self:
+        check_max_block(self.max_block, self.channels)
         return self
 
     def find(self, name: str) -> ProfileChannel | None:
@@ -73,6 +100,14 @@ class ProfileSpec(Spec):
         return f'the profile has no channel "{name}". {suggest(name, self.channels)}'
 
 
+def check_max_block(max_block: int | None, channels: Mapping[str, ReadLocation]) -> None:
+    """A value read in two halves could change between them, so each must fit one read."""
+    for key, channel in channels.items():
+        if max_block and channel.count > max_block:
+            cause = f'"{key}" takes {channel.count} registers, and max_block is {max_block}.'
+            raise key_error("max_block", f"{cause} No value is split between two reads.")
+
+
 NO_PROFILE = ProfileSpec(channels={})
 
 
@@ -81,6 +116,7 @@ def find_profile(reference: str, folder: Path, rig: Path | None) -> Path:
     try:
         return find_file(reference, SHELF, [folder], but_not=rig)
     except MaximError:
-        if path := library_files(SHELF).get(reference.lower()):
+        path = library_files(SHELF).get(reference.lower())
+        if path:
             return path
         raise

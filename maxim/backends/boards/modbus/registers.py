@@ -2,47 +2,69 @@
 
 import math
 import struct
-from typing import Annotated, Literal, Self, TypeAlias, get_args
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 
-from maxim.files.spec import Count, Spec, key_error
+from maxim.backends.boards.modbus.exchange import BIT_TABLES
+from maxim.files.spec import Count, Number, Spec, key_error, listed
 
-Table: TypeAlias = Literal["input", "holding", "coil", "discrete"]
-Type: TypeAlias = Literal[
+ModbusTable: TypeAlias = Literal["input", "holding", "coil", "discrete"]
+NumberType: TypeAlias = Literal[
     "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
 ]
-BIT_TABLES = ("coil", "discrete")
 ADDRESSES = 65536
 
-_FORMATS = dict(zip(get_args(Type), "hHiIqQefd", strict=True))
+_FORMATS = dict(zip(get_args(NumberType), "hHiIqQefd", strict=True))
 _TABLE_OF_PREFIX = {"1": "discrete", "3": "input", "4": "holding"}
+_LARGEST_EXPONENT = 10  # as SunSpec has it
+_NOT_IMPLEMENTED = -0x8000  # SunSpec's exponent for a value that the device lacks
+
+
+def _keep_whole(value: Any, validate: Callable[[Any], float]) -> float:
+    number = validate(value)
+    return value if isinstance(value, int) else number  # a float cannot hold 64 bits
+
+
+Sentinels: TypeAlias = Annotated[
+    tuple[Annotated[Number, WrapValidator(_keep_whole)], ...], BeforeValidator(listed)
+]
+
+
+class NoValue(NamedTuple):
+    """Why a channel's registers hold no reading."""
+
+    cause: str
 
 
 class Location(Spec):
-    """Only a rig's channel may leave keys out, for its profile to fill in."""
+    """A value's place and layout. Only a rig's channel may leave keys to its profile."""
 
-    table: Table | None = None
+    table: ModbusTable | None = None
     address: Annotated[Count | None, Field(alias="register")] = None
-    type: Type | None = None
+    type: NumberType | None = None
     order: Literal["ABCD", "CDAB", "BADC", "DCBA"] = "ABCD"
     literal: bool = False  # the address is meant as written, though it looks like 40001
 
     @model_validator(mode="after")
     def _is_an_address(self) -> Self:
-        digits = str(self.address or 0)
+        self._check_address("register", self.start, self.count)
+        return self
+
+    def _check_address(self, key: str, address: int, count: int) -> None:
+        digits = str(address)
         table, number = _TABLE_OF_PREFIX.get(digits[0]), int(digits[1:] or 0)
         prefixed = len(digits) in (5, 6) and 0 < number <= ADDRESSES
         if prefixed and table and (table != "discrete" or self.table == table):
-            cure = f"Addresses count from 0: write table: {table}, register: {number - 1}."
+            cure = f"Addresses count from 0: write table: {table}, {key}: {number - 1}."
             if len(digits) == 5:
                 cure += f" If {digits} really is the address on the wire, add literal: true."
             if len(digits) == 6 or not self.literal:
-                raise key_error("register", f"{digits} looks like a manual's numbering. {cure}")
-        if self.start + self.count > ADDRESSES:
-            raise key_error("register", f"{digits} runs past the last address, {ADDRESSES - 1}.")
-        return self
+                raise key_error(key, f"{digits} looks like a manual's numbering. {cure}")
+        if address + count > ADDRESSES:
+            raise key_error(key, f"{digits} runs past the last address, {ADDRESSES - 1}.")
 
     def check_complete(self) -> Self:
         if self.address is None:
@@ -71,8 +93,7 @@ class Location(Spec):
     def decode(self, words: list[int]) -> float:
         if self.type is None:
             return float(words[0])
-        packed = struct.pack(f"{self._byte_order}{self.count}H", *self._in_order(words))
-        (number,) = struct.unpack(f">{_FORMATS[self.type]}", packed)
+        (number,) = struct.unpack(f">{_FORMATS[self.type]}", self._big_endian(words))
         # The shortest decimal, so that 230.1 is not 230.100006 and still meets a sentinel.
         return float(str(np.float32(number))) if self.type == "float32" else float(number)
 
@@ -91,9 +112,87 @@ class Location(Spec):
             raise ValueError(f"{number:g} does not fit in {self.type}") from None
         return self._in_order(list(struct.unpack(f"{self._byte_order}{self.count}H", packed)))
 
+    def _big_endian(self, words: list[int]) -> bytes:
+        return struct.pack(f"{self._byte_order}{len(words)}H", *self._in_order(words))
+
     @property
     def _byte_order(self) -> str:
         return "<" if self.order in ("BADC", "DCBA") else ">"
 
     def _in_order(self, words: list[int]) -> list[int]:
         return words[::-1] if self.order in ("CDAB", "DCBA") else words
+
+
+class ReadLocation(Location):
+    """A value that is read: its place, where its power of ten is, and what means "no reading"."""
+
+    scale_register: Count | None = None
+    invalid: Sentinels = ()
+
+    @model_validator(mode="after")
+    def _exponent_is_an_address(self) -> Self:
+        self._check_address("scale_register", self.scale_register or 0, 1)
+        return self
+
+    def check_complete(self) -> Self:
+        super().check_complete()
+        if self.scale_register is None:
+            return self
+        if self.table in BIT_TABLES:
+            cause = f"the {self.table} table holds single bits. Remove scale_register."
+            raise key_error("scale_register", cause)
+        if self.start <= self.scale_register < self.start + self.count:
+            cause = f"scale_register {self.scale_register} is part of the value itself."
+            raise key_error("scale_register", f"{cause} Give the address of its power of ten.")
+        return self
+
+    @property
+    def addresses(self) -> list[int]:
+        """All that a reading needs."""
+        exponent = [] if self.scale_register is None else [self.scale_register]
+        return [*range(self.start, self.start + self.count), *exponent]
+
+    def read(self, registers: Mapping[int, int]) -> float | NoValue:
+        """The number in these words, by address, times its power of ten."""
+        words = [registers[address] for address in range(self.start, self.start + self.count)]
+        number = self.decode(words)
+        if self.invalid and self.type:
+            bits = self._big_endian(words)
+            if number in self.invalid or any(_spells(each, bits) for each in self.invalid):
+                sent = f"{number:g} (0x{bits.hex().upper()})"
+                return NoValue(f"the board sent {sent}, which is listed as invalid")
+        if self.scale_register is None:
+            return number
+        exponent = int.from_bytes(self._big_endian([registers[self.scale_register]]), signed=True)
+        if exponent == _NOT_IMPLEMENTED:
+            return NoValue('its scale_register holds 0x8000, which means "not implemented"')
+        if abs(exponent) > _LARGEST_EXPONENT:
+            return NoValue(
+                f"its scale_register holds {exponent}, which is no power of ten from "
+                f"-{_LARGEST_EXPONENT} to {_LARGEST_EXPONENT}. Check that address"
+            )
+        bits = self._big_endian(words)
+        if bits == self._not_implemented():
+            return NoValue(f'the board sent 0x{bits.hex().upper()}, which means "not implemented"')
+        return number * 10.0**exponent
+
+    def can_send(self, sentinel: float) -> bool:
+        """Whether this number, as a value or as a pattern of bits, fits the registers."""
+        if self.type is None:
+            return sentinel in (0, 1)
+        width = 16 * self.count
+        return "float" in self.type or -(2 ** (width - 1)) <= sentinel < 2**width
+
+    def _not_implemented(self) -> bytes:
+        """SunSpec's mark for a missing integer: the lowest if signed, and else the highest."""
+        kind, size = str(self.type), 2 * self.count
+        if kind.startswith("int"):
+            return b"\x80".ljust(size, b"\x00")
+        return b"\xff" * size if kind.startswith("uint") else b""
+
+
+def _spells(sentinel: float, bits: bytes) -> bool:
+    """Manuals give a sentinel by its bits, as 0xFFFF or -1, whatever the value's type."""
+    width = 8 * len(bits)
+    fits = isinstance(sentinel, int) and -(2 ** (width - 1)) <= sentinel < 2**width
+    return fits and sentinel % 2**width == int.from_bytes(bits)

@@ -4,8 +4,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from maxim.backends.boards.modbus.actions import ActionSpec
-from maxim.backends.boards.modbus.profile import ModbusChannel, Parity, StopBits
+from maxim.backends.boards.modbus.actions import ModbusAction
+from maxim.backends.boards.modbus.profile import (
+    ConnectDelay,
+    MaxBlock,
+    ModbusChannel,
+    Parity,
+    Pause,
+    StopBits,
+)
 from maxim.backends.boards.ports import Baud, Port
 from maxim.backends.device import Device, DeviceSpec, check_host
 from maxim.files.document import Document, Where
@@ -15,6 +22,8 @@ _SERIAL_KEYS = ("baud", "parity", "stop_bits")
 
 
 class ModbusSpec(DeviceSpec):
+    """One Modbus unit, and how to reach it."""
+
     kind: Literal["modbus"] = "modbus"
     port: Port | None = None
     baud: Baud | None = None  # these three default to the profile's
@@ -26,9 +35,12 @@ class ModbusSpec(DeviceSpec):
     timeout: Annotated[Positive, Field(le=5)] = 0.3
     interval: NonNegative = 0.1  # seconds from one round of reads to the next
     max_gap: Count = 0  # unmapped addresses that one read may span
+    pause: Pause | None = None  # these three default to the profile's too
+    connect_delay: ConnectDelay | None = None
+    max_block: MaxBlock | None = None
     profile: str | None = None
     channels: dict[str, ModbusChannel] = {}
-    actions: dict[str, ActionSpec] = {}
+    actions: dict[str, ModbusAction] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -50,10 +62,6 @@ class ModbusSpec(DeviceSpec):
             raise key_error("device_id", "0 is a broadcast, which no device answers. Use 1 to 247.")
         if not (self.channels or self.actions):
             raise ValueError('give it "channels" to read, or "actions" to write.')
-        for key, channel in self.channels.items():
-            if channel.max_age <= self.interval:
-                cause = f'"{key}" would be too old between reads. Raise its max_age above this.'
-                raise key_error("interval", cause)
         return self
 
     @property
@@ -62,6 +70,6 @@ class ModbusSpec(DeviceSpec):
 
     def make(self, document: Document, where: Where) -> Device:
         from maxim.backends.boards.modbus.device import ModbusDevice
-        from maxim.backends.boards.modbus.setup import Setup
+        from maxim.backends.boards.modbus.setup import DeviceSetup
 
-        return ModbusDevice(Setup(self, document, where))
+        return ModbusDevice(DeviceSetup(self, document, where))

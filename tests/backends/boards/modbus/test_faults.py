@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 import pytest
 
-from maxim.backends.boards.modbus import ledger
 from maxim.errors import DeviceError
 from tests.backends.boards.modbus.bench import (
     TIMEOUT,
@@ -154,8 +153,7 @@ def test_a_tcp_reset(tcp):
         until(lambda: run.count("dropped: link lost"))
 
 
-def test_a_device_that_ignores_probes_is_read_again_in_the_end(rtu, monkeypatch):
-    monkeypatch.setattr(ledger, "OWED_SECONDS", 0.2)
+def test_a_device_that_ignores_probes_is_read_again(rtu):
     with watching(rtu):
         rtu.always = lambda frame: frame if frame[1:3] == b"\x04\x02" else b""
         rtu.faults.append(silent)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from maxim.backends.boards.modbus.blocks import plan_blocks
-from maxim.backends.boards.modbus.registers import Location
+from maxim.backends.boards.modbus.registers import ReadLocation
 from maxim.cli.checking import check_file
 from maxim.cli.listing import library_contents
 from maxim.errors import MaximError
@@ -102,7 +102,7 @@ def test_check_and_list_know_profiles(tmp_path):
 
 def reads(addresses, kind="uint16", **options):
     def at(address):
-        return Location(table="input", register=address, type=kind)
+        return ReadLocation(table="input", register=address, type=kind)
 
     options["mapped"] = map(at, options.get("mapped", ()))
     blocks = plan_blocks({str(address): at(address) for address in addresses}, **options)

@@ -1,0 +1,56 @@
+"""One device on a link, and what its replies have shown of it."""
+
+import logging
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.125, 1.0  # seconds, where the rig gives too little
+_CLEARLY_SOONER = 0.9
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class ModbusUnit:
+    """Only the link's thread changes it.
+
+    A device that needs more quiet than its rig gives would lose every request that follows a
+    reply, and so never get back in step. Its pause grows until it answers.
+    """
+
+    id: int
+    timeout: float
+    pause: float = 0.0
+    label: str = ""
+    counts: Counter[str] = field(default_factory=Counter)
+    has_answered: bool = False
+    latency: float = math.inf  # seconds that its last plain answer took
+    _least_quiet: float = math.inf  # before any request that it answered
+    _hasty: int = 0  # requests lost after less quiet than that
+    _pause_is_new: bool = False
+
+    def answered(self, quiet: float) -> None:
+        """It answered a request that followed `quiet` seconds without a reply on the link."""
+        if self._pause_is_new and quiet < _CLEARLY_SOONER * self._least_quiet:
+            self._pause_is_new = False
+            log.warning(
+                "%s ignored requests that came soon after a reply, so it now gets %.3g s of "
+                "quiet. Set pause to spare it the lost requests.",
+                self.label,
+                self.pause,
+            )
+        if self.has_answered:
+            self._least_quiet = min(self._least_quiet, quiet)
+        self.has_answered = True
+
+    def asked_too_soon(self, quiet: float) -> bool:
+        """Note a lost request, and say whether too little quiet before it may be why."""
+        least = self._least_quiet
+        if not self.has_answered or quiet >= min(_CLEARLY_SOONER * least, _LONGEST_PAUSE):
+            return False
+        self._hasty += 1
+        if self._hasty > 1 and math.isfinite(least):
+            self.pause = max(self.pause, min(max(2 * quiet, _FIRST_PAUSE), least, _LONGEST_PAUSE))
+            self._pause_is_new = True
+        return True

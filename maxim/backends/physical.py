@@ -11,7 +11,7 @@ from maxim.files.document import Document
 from maxim.files.spec import Fraction, NonNegative, Positive, Spec, by_kind
 
 JointFaultKind: TypeAlias = Literal["weak", "locked", "free", "offset", "friction"]
-LinkFaultKind: TypeAlias = Literal["freeze", "drop", "end_stream", "restore"]
+LinkFaultKind: TypeAlias = Literal["freeze", "drop", "end_stream", "stale", "restore"]
 AuditStatus: TypeAlias = Literal[
     "Ok",
     "InitError",

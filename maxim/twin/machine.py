@@ -1,5 +1,6 @@
 """All that the API can command or report. Its users take turns, under the twin's lock."""
 
+import math
 from collections.abc import Sequence
 
 from maxim.twin.base import Base
@@ -14,6 +15,11 @@ _PLACEHOLDER_DEGC = 40.0
 
 
 class Machine:
+    """A robot that does all that its API suggests. `VendorMachine` has the real one's quirks."""
+
+    workers = 64  # of the server; each open stream holds one
+    base_on_mode = "BRAKE"
+
     def __init__(self, plant: Plant, mobile: bool, constant_temperatures: bool) -> None:
         self.plant = plant
         self.mobile = mobile
@@ -50,6 +56,26 @@ class Machine:
 
     def is_on(self, unit: Unit) -> bool:
         return any(servo.stiff for servo in self.servos(unit))
+
+    def takes_gotos(self, unit: Unit) -> bool:
+        return self.is_on(unit)
+
+    def gaze(self, point: Sequence[float]) -> list[float]:
+        """The neck's angles for looking at a point in the torso's frame."""
+        return self.neck.look_at(point)
+
+    def odometry(self) -> Sequence[float]:
+        """The base's x, y and theta, then their speeds."""
+        return (*self.base.pose, *self.base.velocity)
+
+    def limit(self, part: Unit, speed: float = math.nan, torque: float = math.nan) -> None:
+        """Set a part's limits, as shares. NaN leaves one as it is."""
+        for servo in self.servos(part):
+            servo.limit_speed(speed)
+            servo.limit_torque(torque)
+
+    def turn_on(self, part: Unit) -> None:
+        self.switch(part, True)
 
     def switch(self, unit: Unit, on: bool) -> None:
         for servo in self.servos(unit):

@@ -4,6 +4,7 @@ Every field is filled, since the SDK's background threads die silently on one th
 """
 
 import time
+from collections.abc import Callable
 
 from maxim.backends.reachy.spec import TWIN_SERIAL
 from maxim.twin import wire
@@ -56,8 +57,11 @@ def _stamp() -> Fields:
 
 
 class Reports:
-    def __init__(self, machine: Machine, api_version: str) -> None:
+    def __init__(self, machine: Machine, api_version: str, is_stale: Callable[[], bool]) -> None:
+        """While `is_stale()`, the motors' last states are sent again under new stamps."""
         self._machine = machine
+        self._is_stale = is_stale
+        self._last: dict[Unit, Fields] = {}
         self._api_version = api_version
         self._parts = (*PARTS, TRIPOD, *([BASE] if machine.mobile else []))
 
@@ -87,15 +91,20 @@ class Reports:
             heights = named(("present_position", "goal_position"), height)
             return {"part_id": unit.ref, "height": heights}
         if unit in HANDS:
-            return self._hand(unit)
+            return self._motors(unit, self._hand)
         if unit is BASE:
             own = self._base()
         elif unit in (*ARMS, HEAD):
             own = {f"{word}_state": self.state(each) for word, each in slots(unit).items()}
             own["activated"] = True
         else:
-            own = self._antenna(unit) if unit in ANTENNAS else self._orbita(unit)
+            own = self._motors(unit, self._antenna if unit in ANTENNAS else self._orbita)
         return {"id": unit.ref, "timestamp": _stamp(), **own}
+
+    def _motors(self, unit: Unit, read: Callable[[Unit], Fields]) -> Fields:
+        if unit not in self._last or not self._is_stale():
+            self._last[unit] = read(unit)
+        return self._last[unit]
 
     def limits(self, unit: Unit) -> Fields:
         if unit.actuators:

@@ -21,7 +21,6 @@ from maxim.twin.services import Handler, Service
 HOST = "127.0.0.1"
 SDK_PORT = 50051
 _MEDIA_PORTS = (50063, 50065)  # where the SDK looks for audio and video, unless told otherwise
-_WORKERS = 64  # each open stream holds one
 _CALLS_KEPT = 10_000
 _QUERIES = ("Get", "Audit", "Compute", "HeartBeat", "Distance")
 
@@ -47,7 +46,9 @@ def _claim(port: int) -> socket.socket:
 
 
 class Server:
-    def __init__(self, services: Mapping[str, Service], lock: threading.RLock, port: int) -> None:
+    def __init__(
+        self, services: Mapping[str, Service], lock: threading.RLock, port: int, workers: int
+    ) -> None:
         self._grpc: Any = import_extra("grpc", "reachy")
         self._lock = lock
         self.port = port
@@ -58,7 +59,7 @@ class Server:
         self._streams_ended = 0
         self._listener: Any = None
         self._holder: socket.socket | None = None
-        self._workers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="twin-call")
+        self._workers = ThreadPoolExecutor(workers, thread_name_prefix="twin-call")
         self._switching = threading.Lock()
 
     def fail(self, fault: str, seconds: float) -> None:
@@ -81,6 +82,10 @@ class Server:
         with self._switching:
             self._hang_up()
         self._workers.shutdown()
+
+    def is_stale(self) -> bool:
+        """Whether it answers from a cache that the motors no longer feed."""
+        return self._failing("stale")
 
     def _failing(self, fault: str) -> bool:
         return self._fault == fault and time.monotonic() < self._fault_ends

@@ -8,6 +8,7 @@ from maxim.backends.bullet.drive import Drive
 # What an unpowered gearbox resists with, as shares of the motor's effort.
 _DRY_FRICTION, _FRICTION_A_RAD_S = 0.06, 0.04
 _LEAST_FRICTION = 0.3  # N·m, which keeps the head up
+_SLACK = 1e-3  # radians from its goal at which a jammed joint does not push: goals are float32
 _BRAKING = 8.0  # rad/s², which a shoulder can manage with its arm held out
 
 
@@ -17,19 +18,25 @@ class Servo:
         self._rating = drive.rating
         self.goal = self._last_target = drive.position
         self.stiff = False
+        self.keeps_goal = False  # while it is off; otherwise the goal follows the joint
         self.speed_limit = self.torque_limit = 1.0
 
     @property
     def position(self) -> float:
         return self.drive.position
 
+    @property
+    def effort(self) -> float:
+        return self._rating.effort
+
     def aim(self, goal: float) -> None:
-        if self.stiff and math.isfinite(goal):
+        if (self.stiff or self.keeps_goal) and math.isfinite(goal):
             self.goal = goal
 
     def switch(self, stiff: bool) -> None:
-        if stiff != self.stiff:
-            self.stiff, self.goal = stiff, self.position
+        if stiff != self.stiff and not self.keeps_goal:
+            self.goal = self.position
+        self.stiff = stiff
 
     def limit_speed(self, share: float) -> None:
         if share >= 0:
@@ -55,7 +62,9 @@ class Servo:
         else:
             friction = (_DRY_FRICTION + _FRICTION_A_RAD_S * abs(drive.velocity)) * rating.effort
             drive.rating, drive.spin = replace(rating, effort=max(friction, _LEAST_FRICTION)), None
-            drive.target = self.goal = drive.position
+            drive.target = drive.position
+            if not self.keeps_goal:
+                self.goal = drive.position
         self._last_target = target
 
     def jump(self, period: float, weight: float) -> None:
@@ -63,8 +72,9 @@ class Servo:
         drive, was = self.drive, self.position
         jammed = drive.faults.locked_at is not None
         drive.target, drive.torque = self.goal, 0.0
-        if self.stiff and jammed and self.goal != was:
-            drive.torque = math.copysign(self.torque_limit * self._rating.effort, self.goal - was)
-        elif self.stiff and not (jammed or drive.faults.free):
+        if self.stiff and jammed:
+            pushing = math.copysign(self.torque_limit * self.effort, self.goal - was)
+            drive.torque = pushing if abs(self.goal - was) > _SLACK else weight
+        elif self.stiff and not drive.faults.free:
             drive.position, drive.torque = self.goal, weight
         drive.velocity = (drive.position - was) / period

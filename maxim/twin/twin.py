@@ -18,6 +18,7 @@ from maxim.twin.services.base import BaseServices
 from maxim.twin.services.goto import GotoService
 from maxim.twin.services.parts import PartServices
 from maxim.twin.stage import Stage
+from maxim.twin.vendor import VendorMachine, VendorReports
 
 _MAX_BACKLOG = 0.25  # seconds of simulation that are caught up on; any more are skipped
 _BREATH = 0.0005  # left to callers between periods, even when the simulation is behind
@@ -27,6 +28,8 @@ class Twin:
     """Serves the Reachy 2's API on 127.0.0.1 while it is entered. Port 0 picks a free one.
 
     `scenario` is a library name, a path or a mapping. Its ticks count from a client's first call.
+    With `vendor` it has the quirks of the vendor's published software: load in mA, constant
+    temperatures, an audit that always says Ok, and faults that show only as lost torque.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class Twin:
         mobile: bool = False,
         constant_temperatures: bool = False,
         scenario: ScenarioSource | None = None,
+        vendor: bool = False,
     ) -> None:
         if not 0 <= port <= 65535:
             raise MaximError(f"a port is a number from 0 to 65535, not {port}.")
@@ -45,6 +49,7 @@ class Twin:
         self._mobile = mobile
         self._constant_temperatures = constant_temperatures
         self._scenario = scenario
+        self._vendor = vendor
         self._lock = threading.RLock()
         self._stopping = threading.Event()
         self._running: ExitStack | None = None
@@ -59,16 +64,14 @@ class Twin:
             stack.callback(plant.close)
             self._stage = Stage(plant, self._scenario, self._mobile)
             plant.connect()
-            self._machine = machine = Machine(
-                plant, self._stage.mobile, self._constant_temperatures
-            )
-            reports = Reports(machine, api_version)
+            machine, reports = self._assemble(plant, api_version)
+            self._machine = machine
             services = {
                 "goto": GotoService(machine).table(),
                 **PartServices(machine, reports).by_module(),
                 **BaseServices(machine, reports).by_module(),
             }
-            self._server = Server(services, self._lock, self.port)
+            self._server = Server(services, self._lock, self.port, machine.workers)
             stack.callback(self._server.close)
             self._server.settle()
             self.port, self._failure = self._server.port, None
@@ -116,6 +119,17 @@ class Twin:
             raise DeviceError(f"the twin has stopped: {self._failure}") from self._failure
         if not self._running:
             raise MaximError('the twin is not running. Use it in a "with" block.')
+
+    def _assemble(self, plant: Plant, api_version: str) -> tuple[Machine, Reports]:
+        machine: Machine
+        if self._vendor:
+            machine = VendorMachine(plant, self._stage.mobile)
+            return machine, VendorReports(machine, api_version, self._is_stale)
+        machine = Machine(plant, self._stage.mobile, self._constant_temperatures)
+        return machine, Reports(machine, api_version, self._is_stale)
+
+    def _is_stale(self) -> bool:
+        return self._server.is_stale()
 
     def _break_link(self, fault: LinkFault) -> None:
         self._server.fail(fault.kind, (fault.ticks or math.inf) * self._stage.dt)

@@ -37,6 +37,14 @@ def twin(
             "--control", help="Take JSON events on standard input, and stop when it closes."
         ),
     ] = False,
+    vendor: Annotated[
+        bool,
+        typer.Option(
+            "--vendor",
+            help="Behave as the vendor's published software does: load in mA, 40 °C always, "
+            "and faults that show only as lost torque.",
+        ),
+    ] = False,
 ) -> None:
     """Serve a simulated Reachy 2 to the vendor's SDK, on 127.0.0.1."""
     from maxim.cli.streams import reserve_stdout, write_document
@@ -53,5 +61,6 @@ def twin(
         mobile=mobile,
         constant_temperatures=constant_temperatures,
         scenario=scenario,
+        vendor=vendor,
     )
     serve(made, control, write_document)

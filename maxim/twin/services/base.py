@@ -33,7 +33,7 @@ class BaseServices:
                 "GetState": lambda _: reports.state(BASE),
                 "Audit": lambda _: reports.audit(BASE),
                 "HeartBeat": lambda _: None,
-                "TurnOn": lambda _: machine.set_base_mode("BRAKE"),
+                "TurnOn": lambda _: machine.set_base_mode(machine.base_on_mode),
                 "TurnOff": lambda _: machine.set_base_mode("FREE_WHEEL"),
                 "SetZuuuMode": self._set_mode,
                 "GetZuuuMode": self._state_of("zuuu_mode"),
@@ -41,7 +41,7 @@ class BaseServices:
                 "GetControlMode": self._state_of("control_mode"),
                 "GetBatteryLevel": self._state_of("battery_level"),
                 "GetOdometry": lambda _: wire.named(
-                    (*POSE, "vx", "vy", "vtheta"), (*base.pose, *base.velocity)
+                    (*POSE, "vx", "vy", "vtheta"), machine.odometry()
                 ),
                 "ResetOdometry": self._reset_odometry,
             },
@@ -81,7 +81,8 @@ class BaseServices:
 
     def _send_direction(self, request: Message) -> Fields:
         velocity = wire.numbers(request.direction, POSE)
-        return _ack(self._base.mode == "CMD_VEL" and self._base.drive(velocity, _DIRECTION_SECONDS))
+        listens = self._base.mode in ("CMD_VEL", "CMD_GOTO")
+        return _ack(listens and self._base.drive(velocity, _DIRECTION_SECONDS))
 
     def _send_speed(self, request: Message) -> Fields:
         *velocity, seconds = wire.numbers(request, ("x_vel", "y_vel", "rot_vel", "duration"))

@@ -100,7 +100,7 @@ class GotoService:
         machine = self._machine
         if request.cartesian_goal.HasField("neck_cartesian_goal"):
             goal = request.cartesian_goal.neck_cartesian_goal
-            gaze = machine.neck.look_at((goal.point.x, goal.point.y, goal.point.z))
+            gaze = machine.gaze((goal.point.x, goal.point.y, goal.point.z))
             return self._queue(NECK, dict(enumerate(gaze)), goal, request)
         goal = request.cartesian_goal.arm_cartesian_goal
         arm = find(ARMS, goal.id)
@@ -128,7 +128,7 @@ class GotoService:
         return self._gotos.add(BASE, base.travel(pose, timeout), _as_sent(request), ())
 
     def _playable(self, unit: Unit, goal: Message) -> bool:
-        return self._machine.is_on(unit) and bool(0 < goal.duration.value < math.inf)
+        return self._machine.takes_gotos(unit) and bool(0 < goal.duration.value < math.inf)
 
     def _queue(
         self, unit: Unit, angles: Mapping[int, float], goal: Message, request: Message

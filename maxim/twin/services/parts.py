@@ -78,13 +78,13 @@ class PartServices:
             "GetState": lambda ref: reports.state(find(parts, ref)),
             "Audit": lambda ref: reports.audit(find(parts, ref)),
             "HeartBeat": lambda _: None,
-            "TurnOn": lambda ref: machine.switch(find(parts, ref), True),
+            "TurnOn": lambda ref: machine.turn_on(find(parts, ref)),
             "TurnOff": lambda ref: machine.switch(find(parts, ref), False),
-            "ResetDefaultValues": lambda ref: self._limit(find(parts, ref), 1.0, 1.0),
+            "ResetDefaultValues": lambda ref: machine.limit(find(parts, ref), 1.0, 1.0),
             "GetJointsLimits": lambda ref: reports.limits(find(parts, ref)),
             "GetTemperatures": lambda ref: reports.temperatures(find(parts, ref)),
-            "SetSpeedLimit": lambda r: self._limit(find(parts, r.id), speed=r.limit / 100),
-            "SetTorqueLimit": lambda r: self._limit(find(parts, r.id), torque=r.limit / 100),
+            "SetSpeedLimit": lambda r: machine.limit(find(parts, r.id), speed=r.limit / 100),
+            "SetTorqueLimit": lambda r: machine.limit(find(parts, r.id), torque=r.limit / 100),
             "SendComponentsCommands": self._command_part,
         }
 
@@ -123,7 +123,7 @@ class PartServices:
             "GetHandGoalPosition": lambda ref: wire.hand_fields(*machine.goals(find(HANDS, ref))),
             "GetJointLimit": common["GetJointsLimits"],
             "GetTemperature": common["GetTemperatures"],
-            "SetSpeedLimit": lambda r: self._limit(
+            "SetSpeedLimit": lambda r: machine.limit(
                 find(HANDS, r.id), speed=_HAND_SPEEDS[wire.enum_name(r, "limit")]
             ),
         }
@@ -154,11 +154,6 @@ class PartServices:
     def _aim(self, unit: Unit, goals: Sequence[float]) -> None:
         for servo, goal in zip(self._machine.servos(unit), goals, strict=True):
             servo.aim(goal)
-
-    def _limit(self, unit: Unit, speed: float = math.nan, torque: float = math.nan) -> None:
-        for servo in self._machine.servos(unit):
-            servo.limit_speed(speed)
-            servo.limit_torque(torque)
 
     def _set_height(self, height: float) -> None:
         if math.isfinite(height):

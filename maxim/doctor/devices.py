@@ -64,7 +64,7 @@ def board_answers(device: Device, signals: Collection[Signal], patience: float, 
 def reachy_answers(spec: ReachySpec, model: BodyModel, cure: str, clear: str) -> Check:
     """On a bare link, since the rig's own device would latch any fault that it saw."""
     anatomy = Anatomy(model)
-    senses = Senses(anatomy, spec.label, spec.max_age)
+    senses = Senses(anatomy, spec.label, spec.max_age, spec.load_unit)
     latches = ReadOnlyLatches(state_folder(), addresses_of(spec.host, spec.port))
     vitals = [vital for vital, _ in anatomy.vitals if vital.path not in spec.hands_over]
     link = Link(spec, senses, found=lambda client: None, lost=lambda: None)

@@ -13,7 +13,7 @@ from maxim.doctor import devices
 from maxim.home import state_folder
 from maxim.scenarios.scenario import load_scenario
 from tests.backends.boards.modbus.bench import Slave, device, rig_of, word
-from tests.backends.reachy.conftest import make_twin, sdk, twin  # noqa: F401
+from tests.backends.reachy.conftest import make_twin, plain_twin, sdk, twin  # noqa: F401
 
 MODEL = load_scenario({"body": "two_arm", "ticks": 1}).model
 
@@ -117,7 +117,8 @@ def test_a_bad_rig_fails_and_the_rest_is_still_checked(checks):
     assert found["latched_faults"]["status"] == "pass"
 
 
-def test_a_robots_fault_is_reported_and_not_latched(checks, twin, cli):  # noqa: F811
+def test_a_robots_fault_is_reported_and_not_latched(checks, plain_twin, cli):  # noqa: F811
+    twin = plain_twin  # noqa: F811 (only its audit tells of a fault)
     robot = {"kind": "reachy", "host": "127.0.0.1", "port": twin.port}
     rig = written({"body": "reachy2", "devices": [robot]})
     twin.apply({"audit": "left_arm", "status": "OverCurrentError"})

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from maxim.backends.reachy.kinematics import Kinematics
 from maxim.backends.reachy.limbs import ARMS, BASE, HANDS, JOINTS, LIMB_OF, NECK, SERVOS
 from maxim.body.model import Affordance, BodyModel, Part, Signal
 from maxim.body.physics import (
@@ -59,7 +60,6 @@ class Anatomy:
                 'Use the body "reachy2", or one that extends it.'
             )
         self.limits: dict[str, Limits] = {}
-        self.neck_origin = (0.0, 0.0, 0.0)
         with model.document.at("physics", "urdf"):
             self._read_urdf()
         rest = model.physics.rest
@@ -116,9 +116,7 @@ class Anatomy:
                 if own := physics.joints.get(name):
                     effort, speed = own.effort or effort, min(own.speed or speed, speed)
                 self.limits[name] = Limits(low, high, effort, speed)
-            if NECK in self.part_of and (origin := joints["neck_roll"].find("origin")) is not None:
-                x, y, z = map(float, origin.get("xyz", "0 0 0").split())
-                self.neck_origin = (x, y, z)
+            self.kinematics = Kinematics(root)
         except (ValueError, LookupError, ElementTree.ParseError) as error:
             raise MaximError(f"the joint limits cannot be read from {path}: {error}.") from error
 

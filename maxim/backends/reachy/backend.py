@@ -41,7 +41,7 @@ class ReachyBackend:
         if binding.worlds != 1:
             raise MaximError(f"a Reachy is one world, not {binding.worlds}. Leave out --worlds.")
         self.anatomy = Anatomy(binding.model)
-        self._senses = Senses(self.anatomy, self.label, self.spec.max_age)
+        self._senses = Senses(self.anatomy, self.label, self.spec.max_age, self.spec.load_unit)
         self._mover = Mover(self.anatomy, self._senses, self.label)
         return [vital.path for vital, _ in self.anatomy.vitals]
 
@@ -88,6 +88,9 @@ class ReachyBackend:
         return link.client if link else None
 
     def activate(self) -> None:
+        self._turn_on(None)
+
+    def _turn_on(self, only: Collection[str] | None) -> None:
         client = self._client
         if not (client and self._mover) or self._senses.outage:
             why = self._senses.outage if self._mover else "it is not connected"
@@ -96,16 +99,14 @@ class ReachyBackend:
         self._engaged = True
         try:
             with suppress(Halted):
-                power.turn_on()
+                power.turn_on(only)
         except DeviceError as error:
             raise DeviceError(f"{self.label} cannot be activated: {error}.") from error
 
     def read(self, now: float) -> Reading:
         assert self._mover
         measurements, causes = self._senses.measure(now)
-        latches, part_of = self._senses.latches, self.anatomy.part_of
-        latched = latches.faults if latches else {}
-        faults = {part_of[limb].path: words for limb, words in latched.items() if limb in part_of}
+        faults = self._senses.faults()  # before the endings: a jam latches once its call has ended
         return Reading(measurements, self._endings(), faults, causes, self._mover.emergency)
 
     def _endings(self) -> Endings | None:

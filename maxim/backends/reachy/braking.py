@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from maxim.backends.reachy.job import Job
-from maxim.backends.reachy.limbs import BASE, SERVOS
-from maxim.backends.reachy.moves import STRAINING
+from maxim.backends.reachy.limbs import BASE, SERVOS, STRAINING, TOUCHING
 from maxim.backends.reachy.senses import Senses
 from maxim.errors import DeviceError
 
@@ -55,20 +54,22 @@ def _is_still(client: "Client", limb: str, ours: bool) -> bool:
     return client.is_idle(limb)
 
 
-def ease(client: "Client", limbs: Collection[str], senses: Senses) -> list[str]:
+def ease(client: "Client", limbs: Collection[str], senses: Senses) -> dict[str, list[str]]:
     """Hold a blocked joint where it is, or it would go on pushing, and leap once it is freed.
 
-    Returns the limbs that were too far behind for it to be mere lag.
+    A gripper is meant to squeeze, and is eased only once it has jammed.
+    Returns, by limb, the joints that were jammed rather than merely behind.
     """
-    jammed = []
+    jammed = {}
     for limb, state in client.states().items():
-        if limb in limbs and limb in SERVOS and state.lag > STRAINING and not senses.is_lost(limb):
-            goal = state.goal
-            pose = {
-                joint: at if abs(goal[joint] - at) > STRAINING else goal[joint]
-                for joint, at in state.present.items()
-            }
-            client.set_goal(limb, pose)
-            if state.lag > 2 * STRAINING:
-                jammed.append(limb)
+        if limb not in limbs or senses.is_lost(limb):
+            continue
+        if limb not in SERVOS and not senses.is_jammed(limb):
+            continue
+        behind = [j for j, at in state.present.items() if abs(state.goal[j] - at) > STRAINING]
+        blocked = {*behind, *state.stuck(TOUCHING)}
+        if blocked:
+            client.set_goal(limb, {**state.goal, **{j: state.present[j] for j in blocked}})
+        if state.jammed:
+            jammed[limb] = state.jammed
     return jammed

@@ -15,11 +15,13 @@ import reachy2_sdk_api
 from google.protobuf.empty_pb2 import Empty
 from reachy2_sdk import ReachySDK
 from reachy2_sdk_api import arm_pb2, hand_pb2, head_pb2, mobile_base_mobility_pb2, reachy_pb2
+from scipy.spatial.transform import Rotation
 
 from maxim.arrays import Floats
 from maxim.backends.reachy.limbs import ANTENNAS, ARMS, BASE, HANDS, JOINTS, NECK, LimbState
 from maxim.backends.reachy.messages import limb_states
 from maxim.backends.reachy.sdk import quietly
+from maxim.backends.reachy.spec import TWIN_SERIAL, LoadUnit
 from maxim.errors import DeviceError
 
 CALL_SECONDS = 1.0
@@ -90,6 +92,12 @@ class Client:
         self._robot = self._stub.GetReachy(Empty(), timeout=_GREETING_SECONDS)
         self.serial: str = self._robot.info.serial_number
         self.version: str = self._robot.info.api_version
+
+    @property
+    def likely_load_unit(self) -> LoadUnit:
+        """Only the twin sends N·m for certain, and only when it does not play the vendor."""
+        is_plain_twin = self.serial == TWIN_SERIAL and self._robot.info.version_hard == "twin"
+        return "Nm" if is_plain_twin else "mA"
 
     @_talking()
     def set_up(self) -> None:
@@ -175,6 +183,13 @@ class Client:
         return tip
 
     @_talking()
+    def head_orientation(self) -> Floats:
+        """3×3, in the torso's frame, by the robot's own forward kinematics."""
+        w, x, y, z = self._parts[NECK].get_current_orientation().elements
+        orientation: Floats = Rotation.from_quat([x, y, z, w]).as_matrix()
+        return orientation
+
+    @_talking()
     def odometry(self) -> dict[str, float]:
         return dict(self._parts[BASE].get_current_odometry(degrees=False))
 
@@ -194,6 +209,14 @@ class Client:
         """The neck's switch is the antennas' too."""
         part = self._parts[limb]
         (part._stub.TurnOn if on else part._stub.TurnOff)(part._part_id)
+
+    @_talking()
+    def power_alone(self, limb: str) -> None:
+        """Turn on the neck or an antenna, and not the rest of the head."""
+        described = getattr(self._robot.head.description, limb)
+        command = {"cmd": [{"id": described.id, "compliant": {"value": False}}]}
+        commands = head_pb2.HeadComponentsCommands(**{f"{limb}_command": command})
+        self._parts[NECK]._stub.SendComponentsCommands(commands)
 
     @_talking()
     def limit_speed(self, limb: str, percent: int) -> None:

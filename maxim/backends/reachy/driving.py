@@ -5,7 +5,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from maxim.backends.reachy.job import Failure, Job
+from maxim.backends.reachy.job import Failure, Jam, Job
+from maxim.backends.reachy.limbs import ARMS, BASE
 from maxim.body.physics import DriveWheels, resolve
 
 # The first three are within what the vendor's SDK allows.
@@ -22,6 +23,7 @@ def drive(job: Job, spec: DriveWheels, args: Mapping[str, Any]) -> None:
         message = f"{job.part.path} goes at most {_FURTHEST:g} m and one full turn at a time."
         raise Failure("out_of_limits", message, "refused")
     job.check()
+    _check_arms(job)
     x, y, heading = _where(job)
     goal = (x + distance * math.cos(heading + turn), y + distance * math.sin(heading + turn))
     fastest = min(spec.max_speed, _FASTEST)
@@ -29,6 +31,20 @@ def drive(job: Job, spec: DriveWheels, args: Mapping[str, Any]) -> None:
     _steer(job, goal, heading + turn, 0.0, fastest, min(_NEAR, spec.tolerance))
     with job.sending():
         job.client.roll(0.0, 0.0, 0.0)
+
+
+def _check_arms(job: Job) -> None:
+    """The base would drag a jammed arm, or whatever holds it."""
+    senses, part_of = job.senses, job.anatomy.part_of
+    for arm in ARMS:
+        state = senses.state(arm)
+        caught = state.jammed if state else []
+        if caught or senses.is_jammed(arm):
+            name = part_of[arm].path if arm in part_of else arm
+            message = f"{job.part.path} cannot drive while {name} is jammed."
+            if not job.sent:
+                raise Failure("fault", message, "refused")
+            raise Jam(message, {arm: caught})
 
 
 def _where(job: Job) -> tuple[float, float, float]:
@@ -54,7 +70,10 @@ def _steer(
         if gap + abs(turn) < best - _PROGRESS:
             best, progressed = gap + abs(turn), now
         elif now - progressed > _PATIENCE_SECONDS:
-            raise Failure("stalled", f"{job.part.path} is blocked.")
+            if job.check()[BASE].obstructed:  # it has touched nothing, and the way may clear
+                raise Failure("stalled", f"{job.part.path} was stopped by its lidar.")
+            raise Jam(f"{job.part.path} is blocked.", {BASE: ()})
+        _check_arms(job)
         ramp = min((now - began) / _RAMP_SECONDS, 1.0)
         gain = ramp * min(_GAIN, fastest / max(gap, 1e-9))
         cos, sin = math.cos(facing), math.sin(facing)

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 
 from maxim.backends.reachy.anatomy import Limits
 from maxim.backends.reachy.limbs import HOT, LATCHING, UNKNOWN, LimbState, worst
+from maxim.backends.reachy.loads import load_shares
+from maxim.backends.reachy.spec import LoadUnit
 from maxim.body.model import Signal
 from maxim.body.physics import Battery, Heat, Load, Tracking
 
-_PLACEHOLDER_VOLTS = 30.0  # above any charge that the pack can hold
+# Above any charge that the pack can hold; and what the server says until the base has reported.
+_PLACEHOLDER_VOLTS = (30.0, 0.0)
 _DEGREES_MEANT = {HOT: 65.0, LATCHING[0]: 75.0}
 _GAP_SECONDS = 0.25  # a longer silence is time that was not observed
 
@@ -36,23 +39,30 @@ class Gauge:
         self._earlier = degrees, age
         return isinstance(self.vital.source, Heat)
 
-    def sample(self, states: list[LimbState], said: frozenset[str], at: float) -> float | str:
+    def needs_load(self, states: list[LimbState]) -> bool:
+        if isinstance(self.vital.source, Heat):
+            return any(None in state.temperature.values() for state in states)
+        return isinstance(self.vital.source, Load)
+
+    def sample(
+        self, states: list[LimbState], said: frozenset[str], at: float, unit: LoadUnit = "Nm"
+    ) -> float | str:
         """The value, or else why it is unknown. `said` holds the audit's complaints."""
         seconds = math.inf if self._sampled is None else max(at - self._sampled, 0.0)
         source = self.vital.source
         if isinstance(source, Heat):
-            value = self._heat(source, states, said, seconds)
+            value = self._heat(source, states, said, seconds, unit)
         elif isinstance(source, Tracking):
             # A limb that is off hangs where it likes.
             lags = [s.lag if s.any_on else 0 * sum(s.present.values()) for s in states]
             faded = self._level * math.exp(-min(seconds, _GAP_SECONDS) / source.fade)
             value = worst([faded, *lags])
         elif isinstance(source, Load):
-            percent = 100 * worst(list(self._load_shares(states).values()))
+            percent = 100 * worst(list(self._load_shares(states, unit).values()))
             value = _approach(self._level, percent, min(seconds, _GAP_SECONDS) / source.smoothing)
         elif isinstance(source, Battery):
-            if (value := states[0].volts) == _PLACEHOLDER_VOLTS:
-                return "the robot sends its placeholder of 30 V, which is no measurement"
+            if (value := states[0].volts) in _PLACEHOLDER_VOLTS:
+                return f"the robot sends its placeholder of {value:g} V, which is no measurement"
         elif UNKNOWN in said:
             return "the robot's audit does not give its status"
         elif self.vital.curve:
@@ -64,19 +74,23 @@ class Gauge:
         self._level, self._sampled = value, at
         return value
 
-    def _load_shares(self, states: list[LimbState]) -> dict[str, float]:
-        return {
-            joint: abs(load) / self._limits[joint].effort if state.any_on else 0.0
-            for state in states
-            for joint, load in state.load.items()
-        }
+    def _load_shares(self, states: list[LimbState], unit: LoadUnit) -> dict[str, float]:
+        shares: dict[str, float] = {}
+        for state in states:
+            shares |= load_shares(state, unit, self._limits)
+        return shares
 
     def _heat(
-        self, spec: Heat, states: list[LimbState], said: frozenset[str], seconds: float
+        self,
+        spec: Heat,
+        states: list[LimbState],
+        said: frozenset[str],
+        seconds: float,
+        unit: LoadUnit,
     ) -> float:
         ambient = self.vital.initial if spec.ambient is None else spec.ambient
         floor = max((_DEGREES_MEANT.get(word, -math.inf) for word in said), default=-math.inf)
-        shares, degrees = self._load_shares(states), {}
+        shares, degrees = self._load_shares(states, unit), {}
         for joint, measured in (each for state in states for each in state.temperature.items()):
             if measured is not None:
                 degrees[joint] = measured

@@ -1,7 +1,7 @@
 """One motion under way, on a thread of its own, and the checks that it makes at every step."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,15 @@ class Failure(Exception):
         self.reason, self.message, self.outcome = reason, message, outcome
 
 
+class Jam(Failure):
+    """A motion that something kept from arriving. It latches, so that nothing tries again."""
+
+    def __init__(self, message: str, joints: Mapping[str, Sequence[str]]) -> None:
+        """`joints` has each limb that is jammed, with those of its joints that are known to be."""
+        super().__init__("stalled", message)
+        self.joints = joints
+
+
 class Job:
     def __init__(self, client: "Client", anatomy: Anatomy, senses: Senses, part: int) -> None:
         self.client = client  # never a later one, so no motion outlives its connection
@@ -34,7 +43,7 @@ class Job:
         self.wire = threading.Lock()  # held while a command is on its way
         self.over = threading.Event()
         self.failure: Failure | None = None
-        self._senses = senses
+        self.senses = senses
 
     @contextmanager
     def sending(self) -> Iterator[None]:
@@ -55,9 +64,9 @@ class Job:
         outcome: Outcome = "cancelled" if self.sent else "refused"
         states, name = {}, self.part.path
         for limb in self.limbs:
-            if (state := self._senses.state(limb)) is None:
+            if (state := self.senses.state(limb)) is None:
                 raise Failure("unknown_reading", f"{name} cannot be sensed.", outcome)
-            if fault := self._senses.fault(limb):
+            if fault := self.senses.fault(limb):
                 raise Failure("fault", f"{name} cannot move: {fault}.", outcome)
             if not state.on:
                 message = f"{name} is turned off. To power it, an operator must stop, then clear."

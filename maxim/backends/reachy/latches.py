@@ -51,22 +51,51 @@ def addresses_of(host: str, port: int) -> set[str]:
 class Latches:
     """A fault is this robot's if the serial number or any address matches.
 
-    One thread calls `update`; any may read `faults`.
+    Any thread may call it, but `update` and `clear` wait for the disk.
     """
 
     def __init__(self, state: Path, addresses: set[str]) -> None:
         self._folder = state / "faults" / "reachy"
         self._addresses = addresses
-        self._unsaved: dict[str, str] = {}
         self._writable = False
-        self.faults: Mapping[str, str] = {}  # by limb, in words
+        self._updating = threading.Lock()
+        self._lock = threading.Lock()  # for the three below, and never held over the disk
+        self._unsaved: dict[str, str] = {}  # statuses by limb, as are the saved
+        self._saved: dict[str, str] = {}
+        self._trouble = ""
+
+    @property
+    def statuses(self) -> dict[str, str]:
+        """By limb, what is latched, such as "jammed (r_elbow_pitch); OverCurrentError"."""
+        with self._lock:
+            saved, unsaved = self._saved, self._unsaved
+            return {limb: _joined(saved.get(limb), unsaved.get(limb)) for limb in saved | unsaved}
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """By limb, in words for the operator. Trouble with the files faults every limb."""
+        faults = {limb: _words(status) for limb, status in self.statuses.items()}
+        trouble = self._trouble
+        return dict.fromkeys(JOINTS, trouble) | faults if trouble else faults
+
+    def latch(self, limb: str, status: str) -> None:
+        """It counts at once, and is written by the next `update`."""
+        with self._lock:
+            self._unsaved[limb] = _joined(self._unsaved.get(limb), status)
 
     def update(self, serial: str, reported: Mapping[str, str]) -> None:
         """Latch what the robot reports, by limb, and notice what others latched or cleared."""
-        # Before the disk is touched, which may be slow.
-        self.faults = {limb: _words(status) for limb, status in reported.items()} | {**self.faults}
-        self._unsaved |= reported
-        faults, trouble, unreadable = {}, "", set()
+        for limb, status in reported.items():
+            self.latch(limb, status)
+        with self._updating:
+            self._synchronize(serial)
+
+    def _synchronize(self, serial: str) -> None:
+        with self._lock:
+            due = dict(self._unsaved)
+        saved: dict[str, str] = {}
+        records: dict[str, tuple[Path, Record]] = {}
+        written, trouble, unreadable = [], "", set()
         try:
             for path, record in self.records():
                 if record is None:
@@ -75,16 +104,21 @@ class Latches:
                         f"{path} cannot be read, and may hold a fault. Run: maxim clear RIG"
                     )
                 elif self._is_ours(record, serial):
-                    faults[record.limb] = _words(record.status)
-                    self._unsaved.pop(record.limb, None)
+                    saved[record.limb] = _joined(saved.get(record.limb), record.status)
+                    records[record.limb] = path, record
                     if not self._addresses <= set(record.addresses):
                         self._save(path, record)
-            for limb, status in list(self._unsaved.items()):
-                faults[limb] = _words(status)
-                record = Record(version=1, serial=serial, addresses=[], limb=limb, status=status)
-                if (path := self._path(serial, limb)) not in unreadable or not path.stat().st_size:
+            for limb, status in due.items():
+                blank = Record(version=1, serial=serial, addresses=[], limb=limb, status="")
+                path, record = records.get(limb, (self._path(serial, limb), blank))
+                if path in unreadable and path.stat().st_size:
+                    continue
+                whole = _joined(record.status, status)
+                if whole != record.status:
+                    record.status = whole
                     self._save(path, record)
-                    del self._unsaved[limb]
+                saved[limb] = _joined(saved.get(limb), status)
+                written.append(limb)
             if not self._writable:
                 probe = self._folder / f".{secrets.token_hex(8)}.probe"
                 write_atomically(probe, b"probe")
@@ -94,12 +128,16 @@ class Latches:
             self._writable = False
             trouble = f"faults cannot be remembered: {error}"
             # A full disk still takes an empty file, which bars the next run as an unreadable one.
-            for limb in self._unsaved:
+            for limb in due:
                 with suppress(OSError):
                     self._path(serial, limb).touch()
-        self.faults = (dict.fromkeys(JOINTS, trouble) if trouble else {}) | faults
+        with self._lock:
+            self._saved, self._trouble = saved, trouble
+            for limb in written:
+                if self._unsaved[limb] == due[limb]:
+                    del self._unsaved[limb]
 
-    def clear(self, only_twin: bool = False) -> list[str]:
+    def clear(self, only_twin: bool = False, limbs: Collection[str] = JOINTS) -> list[str]:
         cleared, records = [], []
         try:
             found = list(self.records())
@@ -115,7 +153,7 @@ class Latches:
                     records.append((path, record))
             serials = {r.serial for _, r in records if self._addresses & set(r.addresses)}
             for path, record in records:
-                if record.serial in serials:
+                if record.serial in serials and record.limb in limbs:
                     path.unlink(missing_ok=True)
                     cleared.append(f"{record.limb}: {record.status}")
         except OSError as error:
@@ -182,6 +220,12 @@ def _text(path: Path) -> str:
     # Not `read_text`: this runs twenty times a second, and must tell a cleared file from a bad one.
     raw = path.read_bytes()
     return raw.decode(encoding_of(raw))
+
+
+def _joined(*statuses: str | None) -> str:
+    """A limb has one record, which names each of its faults once."""
+    each = (word for status in statuses if status for word in status.split("; "))
+    return "; ".join(dict.fromkeys(each))
 
 
 def _words(status: str) -> str:

@@ -1,7 +1,7 @@
 """The pieces that the robot's API commands one at a time, and what it reports of each."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 _ARM = (
@@ -30,14 +30,30 @@ JOINTS: Mapping[str, tuple[str, ...]] = {
     BASE: ("r_wheel", "l_wheel"),
 }
 LIMB_OF = {joint: limb for limb, joints in JOINTS.items() for joint in joints}
+# What has a board, and so a torque switch, of its own: by name, its joints.
+ACTUATORS: Mapping[str, tuple[str, ...]] = {
+    **{
+        f"{arm[0]}_{name}": tuple(joint for joint in JOINTS[arm] if name in joint)
+        for arm in ARMS
+        for name in ("shoulder", "elbow", "wrist")
+    },
+    **{limb: JOINTS[limb] for limb in (NECK, *ANTENNAS)},
+}
 
 OK, HOT, UNKNOWN = "Ok", "HighTemperatureState", "Unknown"
 LATCHING = ("OverTemperatureError", "OverCurrentError")
+# What Maxim itself latches, where the audit says nothing.
+JAMMED, LOST_TORQUE, NO_TORQUE = "jammed", "lost torque", "did not turn on"
+
+STRAINING = 0.1  # radians from its goal at which a joint is pushing against something
+TOUCHING = 0.002  # and at which its servo may already give all that it has
+_FAR_BEHIND = 0.3  # and at which that is no mere lag, however fast it moves
+_CATCH_UP_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class LimbState:
-    """Radians, N·m and °C, by joint. What the robot left out is NaN."""
+    """Radians, °C and the load as it was sent, by joint. What the robot left out is NaN."""
 
     on: bool  # every motor has torque
     any_on: bool
@@ -50,11 +66,40 @@ class LimbState:
     gripping: bool = False
     volts: float = math.nan
     stamp: int = 0  # nanoseconds on the robot's clock; 0 where it gives none
+    speed: Mapping[str, float] = field(default_factory=dict)  # without its sign
+    limp: tuple[str, ...] = ()  # the actuators of an arm that have no torque
+    obstructed: bool = False  # the base's lidar has stopped it
 
     @property
     def lag(self) -> float:
         """The largest gap between a joint and its command."""
         return worst([abs(self.goal[joint] - at) for joint, at in self.present.items()])
+
+    def stuck(self, beyond: float) -> list[str]:
+        """The joints that are further than this from their goals, and are not catching up."""
+        gaps = {joint: abs(self.goal[joint] - at) for joint, at in self.present.items()}
+        return [
+            joint
+            for joint, gap in gaps.items()
+            if gap > beyond and self.speed.get(joint, math.nan) * _CATCH_UP_SECONDS < gap
+        ]
+
+    @property
+    def jammed(self) -> list[str]:
+        """The joints that something keeps from their goals, as far as one message can tell."""
+        if not self.on:
+            return []
+        stuck = self.stuck(STRAINING)
+        return [
+            joint
+            for joint, at in self.present.items()
+            if joint in stuck or abs(self.goal[joint] - at) > _FAR_BEHIND
+        ]
+
+
+def naming(fault: str, places: Collection[str]) -> str:
+    """A fault with the joints or actuators that have it, if any are known."""
+    return f"{fault} ({', '.join(places)})" if places else fault
 
 
 def worst(values: list[float]) -> float:

@@ -61,6 +61,8 @@ class Link:
             client.close()
         if self._thread.is_alive():
             self._thread.join(_JOIN_SECONDS)
+        if self.serial is not None:
+            self._latches.update(self.serial, {})  # a jam in the last moments must outlast the run
 
     def _connect(self) -> "Client":
         from maxim.backends.reachy.client import Client
@@ -79,6 +81,7 @@ class Link:
         except BaseException:
             client.close()
             raise
+        self._senses.meet(client.likely_load_unit)
         self._senses.forget("its timestamps do not advance")
         return client
 

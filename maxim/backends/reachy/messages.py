@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from maxim.backends.reachy.limbs import (
+    ACTUATORS,
     ANTENNAS,
     ARMS,
     BASE,
@@ -38,23 +39,28 @@ def _temperature(degrees: list[float]) -> float | None:
 
 
 def _orbitas(limb: str, part: Any, pairs: list[Any], ball: Any) -> LimbState:
-    present, goal, load, speed, torque = [], [], [], [], []
+    present, goal, load, speed, torque, moving = [], [], [], [], [], []
     heat: list[float | None] = []
     for actuator in (*pairs, ball):
         if actuator is ball:
             count = 3
             present += _numbers(actuator.present_position.rpy, "roll", "pitch", "yaw")
             goal += _numbers(actuator.goal_position.rpy, "roll", "pitch", "yaw")
+            # Its speed is a vector in the actuator's own frame, not one for each joint.
+            moving += [math.hypot(*_numbers(actuator.present_speed, *"xyz"))] * 3
         else:
             count = 2
             present += _numbers(actuator.present_position, "axis_1", "axis_2")
             goal += _numbers(actuator.goal_position, "axis_1", "axis_2")
+            moving += [abs(each) for each in _numbers(actuator.present_speed, *"xy")]
         motors = ("motor_1", "motor_2", "motor_3")[:count]
         load += _numbers(actuator.present_load, *"xyz"[:count])
         heat += [_temperature(_numbers(actuator.temperature, *motors))] * count
         speed += _numbers(actuator.speed_limit, *motors)
         torque += _numbers(actuator.torque_limit, *motors)
     powered, joints = [_powered(actuator) for actuator in (*pairs, ball)], JOINTS[limb]
+    names = [name for name, own in ACTUATORS.items() if own[0] in joints]
+    limp = [name for name, on in zip(names, powered, strict=True) if not on and name != limb]
     return LimbState(
         all(powered),
         any(powered),
@@ -65,6 +71,8 @@ def _orbitas(limb: str, part: Any, pairs: list[Any], ball: Any) -> LimbState:
         -worst([-each for each in speed]),
         -worst([-each for each in torque]),
         stamp=nanoseconds(part),
+        speed=dict(zip(joints, moving, strict=True)),
+        limp=tuple(limp),
     )
 
 
@@ -87,7 +95,11 @@ def _antenna(limb: str, motor: Any) -> LimbState:
 def _base(base: Any) -> LimbState:
     modes = base.zuuu_mode.DESCRIPTOR.fields_by_name["mode"].enum_type.values_by_name
     on = base.zuuu_mode.mode not in (modes["FREE_WHEEL"].number, modes["EMERGENCY_STOP"].number)
-    return LimbState(on, on, volts=_numbers(base.battery_level, "level")[0])
+    (volts,) = _numbers(base.battery_level, "level")
+    lidar = base.lidar_safety.obstacle_detection_status
+    statuses = lidar.DESCRIPTOR.fields_by_name["status"].enum_type.values_by_name
+    obstructed = lidar.status == statuses["OBJECT_DETECTED_STOP"].number
+    return LimbState(on, on, volts=volts, obstructed=obstructed)
 
 
 def limb_states(state: Any) -> dict[str, LimbState]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.braking import brake, ease
-from maxim.backends.reachy.job import Failure, Job
-from maxim.backends.reachy.limbs import JOINTS
+from maxim.backends.reachy.job import Failure, Jam, Job
+from maxim.backends.reachy.limbs import ARMS, BASE, JOINTS
 from maxim.backends.reachy.moves import perform
 from maxim.backends.reachy.senses import Senses
 from maxim.body.physics import Motion
@@ -30,7 +30,6 @@ class Mover:
         self.active = False
         self.halts = 0
         self.emergency = ""
-        self.jammed: set[int] = set()  # parts whose last motion stalled
         self.closed: set[int] = set()  # grippers that were told to close, and have not opened since
         self._anatomy, self._senses, self._label = anatomy, senses, label
         self._lock = threading.RLock()
@@ -38,11 +37,12 @@ class Mover:
         self._stops: dict[threading.Event, Collection[str]] = {}  # under way, with their limbs
         self._halting: threading.Event | None = None
 
-    def allow(self, halts: int) -> None:
-        """Unless there has been a halt since `halts` was read."""
+    def allow(self, halts: int, powered: Collection[str]) -> None:
+        """Unless there has been a halt since `halts` was read. `powered` must keep their torque."""
         with self._lock:
             if halts == self.halts:
                 self.active, self.emergency, self._halting = True, "", None
+                self._senses.torque.start(powered)
 
     def start(
         self,
@@ -79,6 +79,7 @@ class Mover:
         self, job: Job, motion: Motion, args: Mapping[str, Any], stops: Sequence[threading.Event]
     ) -> None:
         failure = None
+        jammed: Mapping[str, Sequence[str]] = {}
         try:
             # An earlier stop of these limbs would cancel this motion too.
             if not all(over.wait(_STOP_SECONDS) for over in stops) or self.emergency:
@@ -86,15 +87,12 @@ class Mover:
             perform(job, motion, args)
         except Failure as error:
             failure = Failure(error.reason, error.message, error.outcome)  # without its frames
+            jammed = error.joints if isinstance(error, Jam) else {}
         except DeviceError as error:
             failure = Failure("link_lost", f"The robot was lost: {error}.", "cancelled")
         except Exception as error:
             failure = Failure("error", f"The motion failed: {type(error).__name__}: {error}.")
         with self._lock:
-            if failure and failure.reason == "stalled":
-                self.jammed.add(job.part.index)
-            elif job.sent and not failure:
-                self.jammed.discard(job.part.index)
             if motion.kind == "close" and job.sent:
                 self.closed.add(job.part.index)
             elif motion.kind == "open" and not failure:
@@ -103,6 +101,13 @@ class Mover:
                 self.stop(job, failure)
             del self._jobs[job]
             job.over.set()
+            # Only now, or the fault would cancel the call before it could say how it failed.
+            self._latch(jammed)
+
+    def _latch(self, jammed: Mapping[str, Sequence[str]]) -> None:
+        with self._lock:
+            for limb, joints in jammed.items():
+                self._senses.latch_jam(limb, joints)
 
     def stop(self, job: Job, failure: Failure | None = None) -> None:
         with self._lock:
@@ -125,6 +130,7 @@ class Mover:
         with self._lock:
             self.active = False
             self.halts += 1
+            self._senses.torque.excuse(JOINTS)
             if client is None:
                 self.stop_all(Failure("stopped", "The body was stopped.", "cancelled"))
                 return
@@ -141,8 +147,8 @@ class Mover:
         def run() -> None:
             try:
                 brake(client, jobs, everything)
-                for limb in ease(client, moved, self._senses) if moved else ():
-                    self.jammed.add(self._anatomy.part_of[limb].index)
+                if moved:
+                    self._ease(client, moved)
             except Exception as error:
                 self._alarm(str(error))
             with self._lock:
@@ -151,6 +157,11 @@ class Mover:
 
         _in_background(run)
         return over
+
+    def _ease(self, client: "Client", moved: Collection[str]) -> None:
+        with self._lock:  # which a motion that has just jammed holds until that is latched
+            caught = [arm for arm in ARMS if BASE in moved and self._senses.is_jammed(arm)]
+        self._latch(ease(client, [*moved, *caught], self._senses))
 
     def _alarm(self, cause: str) -> None:
         if not self.emergency:

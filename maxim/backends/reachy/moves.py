@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from maxim.arrays import Floats
 from maxim.backends.reachy.driving import drive
-from maxim.backends.reachy.job import Failure, Job
-from maxim.backends.reachy.limbs import JOINTS, SERVOS
+from maxim.backends.reachy.gaze import Gaze
+from maxim.backends.reachy.job import Failure, Jam, Job
+from maxim.backends.reachy.limbs import JOINTS, ORBITAS, SERVOS, STRAINING, TOUCHING, LimbState
 from maxim.body.physics import (
     DriveWheels,
     Grip,
@@ -23,13 +25,13 @@ from maxim.body.physics import (
     resolve,
 )
 
-STRAINING = 0.1  # radians from its goal at which a joint is pushing against something
-_BLOCKED = 0.5  # and at which a motion is given up, whatever the body's vitals say
+_BLOCKED = 0.5  # radians behind at which a motion is given up, whatever the body's vitals say
 _PEAK_SPEED = 1.875  # of a minimum-jerk move, over its mean
 _SHORTEST_SECONDS = 0.2
 _GRACE_SECONDS = 1.0
 _FULL_TORQUE, _CRAWLING = 0.95, 0.05
 _GRIP_TOLERANCE = 0.1
+_SATURATED = 0.95  # of a motor's limit
 _PLAYING = ("NONE", "UNKNOWN", "ACCEPTED", "EXECUTING")
 
 
@@ -110,7 +112,7 @@ def _play(job: Job, pose: Mapping[str, float], speed: float) -> None:
     while gotos:
         job.pause()
         if any(state.lag > _BLOCKED for limb, state in job.check().items() if limb in SERVOS):
-            raise Failure("stalled", f"{name} is blocked.")
+            raise _jam(job, f"{name} is blocked.", lambda state: state.jammed)
         if (status := job.client.status(gotos[-1])) == "SUCCEEDED":
             gotos.pop()
         elif status not in _PLAYING:
@@ -134,8 +136,28 @@ def _soon(job: Job, holds: Callable[[], bool]) -> bool:
 
 def _settle(job: Job, pose: Mapping[str, float], tolerance: float) -> None:
     """The robot calls a goto a success after its last set-point, wherever the limb is."""
-    if not _soon(job, lambda: _gap(job, pose) <= tolerance):
-        raise Failure("stalled", f"{job.part.path} stopped {_gap(job, pose):.2f} rad short.")
+
+    def short(state: LimbState) -> list[str]:
+        return [joint for joint, at in state.present.items() if abs(pose[joint] - at) > tolerance]
+
+    def pressing() -> bool:
+        """Within the tolerance of its goal, a joint can still be against something."""
+        orbitas = {limb: state for limb, state in job.check().items() if limb in ORBITAS}
+        return any(
+            s.stuck(TOUCHING) and job.senses.load(n) >= _SATURATED for n, s in orbitas.items()
+        )
+
+    if _soon(job, lambda: _gap(job, pose) <= tolerance and not pressing()):
+        return
+    if _gap(job, pose) <= tolerance:
+        message = f"{job.part.path} is pressing against something."
+        raise _jam(job, message, lambda state: state.stuck(TOUCHING))
+    raise _jam(job, f"{job.part.path} stopped {_gap(job, pose):.2f} rad short.", short)
+
+
+def _jam(job: Job, message: str, joints_of: Callable[[LimbState], list[str]]) -> Jam:
+    joints = {limb: joints_of(state) for limb, state in job.check().items()}
+    return Jam(message, {limb: each for limb, each in joints.items() if each})
 
 
 def _hold(job: Job, seconds: float, tolerance: float) -> None:
@@ -158,7 +180,7 @@ def _reach(job: Job, spec: Reach, args: Mapping[str, Any]) -> None:
     def off(pose: Mapping[str, float]) -> float:
         return float(np.linalg.norm(client.tip(arm, pose)[:3, 3] - point))
 
-    place = "({:g}, {:g}, {:g})".format(*point)
+    place = _spell(point)
     pose = client.solve(arm, target, [present[joint] for joint in JOINTS[arm]])
     if pose is None or job.anatomy.breach(pose) or not off(pose) <= spec.tolerance:
         raise Failure("unreachable", f"{job.part.path} cannot reach {place}.")
@@ -169,14 +191,23 @@ def _reach(job: Job, spec: Reach, args: Mapping[str, Any]) -> None:
 
 
 def _look_at(job: Job, spec: LookAt, args: Mapping[str, Any]) -> None:
-    origin = job.anatomy.neck_origin
-    x, y, z = (resolve(a, args) - start for a, start in zip(spec.point, origin, strict=True))
-    # The yaw joint rides on the pitch joint.
-    pose = {"neck_roll": 0.0, spec.tilt: math.atan2(-z, x)}
-    pose[spec.pan] = math.atan2(y, math.hypot(x, z))
-    if cause := job.anatomy.breach(pose):
-        raise Failure("unreachable", f"{job.part.path} cannot look there: {cause}")
+    point = np.array([resolve(amount, args) for amount in spec.point])
+    gaze, name, place = Gaze(job.anatomy, point), job.part.path, _spell(point)
+    pose = gaze.aim()
+    if not gaze.error(pose) <= spec.tolerance:
+        short = f"{gaze.error(pose):.2f} rad short"
+        raise Failure("unreachable", f"{name} cannot look at {place}: its limits leave it {short}.")
     _pass_through(job, [pose], spec.speed, spec.tolerance)
+
+    def off() -> float:
+        return gaze.error(job.present(), job.client.head_orientation())
+
+    if not _soon(job, lambda: off() <= spec.tolerance):
+        raise Failure("missed", f"{name} points {off():.2f} rad from {place}.")
+
+
+def _spell(point: Floats) -> str:
+    return "({:g}, {:g}, {:g})".format(*point)
 
 
 def _close(job: Job, spec: Grip) -> None:
@@ -187,4 +218,4 @@ def _close(job: Job, spec: Grip) -> None:
     if not _soon(job, lambda: _gap(job, pose) <= _GRIP_TOLERANCE):
         moved = before - _gap(job, pose) > _GRIP_TOLERANCE
         if not (moved or gripped):
-            raise Failure("stalled", f"{job.part.path} did not close.")
+            raise Jam(f"{job.part.path} did not close.", {hand: JOINTS[hand]})

@@ -1,16 +1,27 @@
 """Turning the robot on without a jump, and off without a fall."""
 
 import logging
+import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING
 
 from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.braking import brake, ease
 from maxim.backends.reachy.job import Failure, Job
-from maxim.backends.reachy.limbs import ANTENNAS, BASE, HAND_OF, HANDS, NECK, ORBITAS, LimbState
+from maxim.backends.reachy.limbs import (
+    ANTENNAS,
+    BASE,
+    HAND_OF,
+    HANDS,
+    NECK,
+    NO_TORQUE,
+    ORBITAS,
+    STRAINING,
+    LimbState,
+    naming,
+)
 from maxim.backends.reachy.mover import Mover
-from maxim.backends.reachy.moves import STRAINING
 from maxim.backends.reachy.senses import Senses
 from maxim.body.physics import MoveJoints
 from maxim.errors import DeviceError
@@ -41,17 +52,26 @@ class Power:
         if self._mover.halts != self._halts:
             raise Halted
 
-    def _await(self, limbs: Collection[str], holds: Callable[[LimbState], bool], verb: str) -> None:
+    def _late(self, limbs: Collection[str], holds: Callable[[LimbState], bool]) -> list[str]:
+        """Wait for it to hold of every limb. Returns those of which it still does not."""
         deadline = time.monotonic() + _SWITCH_SECONDS
-        while late := [
-            self._anatomy.part_of[limb].path
-            for limb in limbs
-            if not ((state := self._senses.state(limb)) and holds(state))
-        ]:
+        while True:
+            states = {limb: self._senses.state(limb) for limb in limbs}
+            late = [limb for limb, state in states.items() if not (state and holds(state))]
+            if not late:
+                return late
             self._go_on()
             if time.monotonic() > deadline:
-                raise DeviceError(f"{', '.join(dict.fromkeys(late))} did not {verb}")
+                return late
             time.sleep(0.01)
+
+    def _await(self, limbs: Collection[str], holds: Callable[[LimbState], bool], verb: str) -> None:
+        late = self._late(limbs, holds)
+        if late:
+            raise DeviceError(f"{self._names(late)} did not {verb}")
+
+    def _names(self, limbs: Collection[str]) -> str:
+        return ", ".join(dict.fromkeys(self._anatomy.part_of[limb].path for limb in limbs))
 
     def _doubt(self, limb: str) -> str:
         return "it cannot be sensed" if not self._senses.state(limb) else self._senses.fault(limb)
@@ -61,31 +81,25 @@ class Power:
         riders = ANTENNAS if limb == NECK else [HAND_OF[limb]] if limb in HAND_OF else []
         return [r for r in riders if r in self._anatomy.part_of and r in self._client.limbs]
 
-    def turn_on(self) -> None:
+    def turn_on(self, only: Collection[str] | None = None) -> None:
+        """Power every limb that is fit, or of those `only` some, while the others move on."""
         client, limbs = self._client, []
         self._mover.await_stops()
-        brake(client, [], everything=True)  # a goto left in a queue would play once powered
+        if only is None:
+            brake(client, [], everything=True)  # a goto left in a queue would play once powered
         for limb in (*ORBITAS, BASE):
             if limb in self._anatomy.part_of and limb in client.limbs:
-                if doubt := self._doubt(limb):
-                    path = self._anatomy.part_of[limb].path
-                    log.warning("%s is left as it is, not activated: %s.", path, doubt)
-                else:
+                if not self._doubt(limb):
                     limbs += [limb, *(r for r in self._riders(limb) if not self._doubt(r))]
+                elif only is None:
+                    path, doubt = self._anatomy.part_of[limb].path, self._doubt(limb)
+                    log.warning("%s is left as it is, not activated: %s.", path, doubt)
         states = client.states()
-        off = [limb for limb in limbs if not states[limb].on]
+        if only is not None:
+            limbs = [limb for limb in limbs if limb in only and not states[limb].on]
+        self._switch_on([limb for limb in limbs if not states[limb].on], states)
+        limbs = self._powered(limbs, states)
         orbitas = [limb for limb in limbs if limb in ORBITAS]
-        for limb in off:
-            self._go_on()
-            if limb in ORBITAS:
-                client.limit_speed(limb, 1)  # should an old goal survive, it only creeps there
-            if limb != BASE:
-                client.set_goal(limb, states[limb].present)
-        self._await(set(off) & set(orbitas), lambda state: state.speed_limit < 0.02, "slow down")
-        for limb in dict.fromkeys(NECK if limb in ANTENNAS else limb for limb in off):
-            self._go_on()
-            client.power(limb, True)
-        self._await(limbs, lambda state: state.on, "turn on")
         ease(client, limbs, self._senses)
         self._await(orbitas, lambda state: state.lag <= STRAINING, "hold its position")
         for limb in orbitas:
@@ -95,7 +109,51 @@ class Power:
         self._await(
             orbitas, lambda s: s.speed_limit >= _FULL and s.torque_limit >= _FULL, "take its limits"
         )
-        self._mover.allow(self._halts)
+        if only is None:
+            self._mover.allow(self._halts, limbs)
+
+    def _switch_on(self, off: Collection[str], states: Mapping[str, LimbState]) -> None:
+        client = self._client
+        for limb in off:
+            self._go_on()
+            if limb in ORBITAS:
+                client.limit_speed(limb, 1)  # should an old goal survive, it only creeps there
+            if limb != BASE:
+                client.set_goal(limb, states[limb].present)
+        self._await(set(off) & set(ORBITAS), lambda state: state.speed_limit < 0.02, "slow down")
+        head = [limb for limb in (NECK, *ANTENNAS) if limb in client.limbs]
+        for limb in off:
+            self._go_on()
+            # The head's switch would power a faulted antenna along with the neck.
+            if limb in head and (NECK not in off or any(map(self._doubt, head))):
+                client.power_alone(limb)
+            elif limb not in ANTENNAS:
+                client.power(limb, True)
+            if HAND_OF.get(limb) in states:
+                self._restore_grip(HAND_OF[limb], states[HAND_OF[limb]])
+
+    def _restore_grip(self, hand: str, before: LimbState) -> None:
+        """As the vendor's server turns an arm on, it gives the gripper a goal that opens it."""
+        if hand in self._client.limbs and math.isfinite(before.lag):
+            self._client.set_goal(hand, before.goal if before.on else before.present)
+
+    def _powered(self, limbs: list[str], before: Mapping[str, LimbState]) -> list[str]:
+        """Those that came on. A board with a fault ignores its switch, and says nothing else."""
+        late = self._late(limbs, lambda state: state.on)
+        if not late:
+            return limbs
+        now = {limb: self._senses.state(limb) for limb in (*ORBITAS, *late)}
+        # With none on, the physical stop is the likelier cause.
+        is_alive = any(state and state.on for limb, state in now.items() if limb in ORBITAS)
+        if not is_alive or not all(now[limb] for limb in late):
+            raise DeviceError(f"{self._names(late)} did not turn on")
+        for limb in late:
+            state = now[limb]
+            self._senses.latch(limb, naming(NO_TORQUE, state.limp if state else ()))
+            if limb in HAND_OF and not before[limb].any_on:
+                self._client.power(limb, False)  # it hung limp, and half an arm cannot be parked
+        log.warning("%s did not turn on, and counts as faulted.", self._names(late))
+        return [limb for limb in limbs if limb not in late]
 
     def park(self, unfit: Collection[str]) -> dict[str, str]:
         """Returns, by limb, why it was left powered. The base stays braked."""
@@ -114,6 +172,9 @@ class Power:
         for job in jobs.values():
             if not job.over.wait(max(deadline - time.monotonic(), 0)):
                 self._mover.stop(job, Failure("deadline", "it did not come to rest in time"))
+        for limb in ORBITAS:
+            if limb in self._anatomy.part_of and limb not in jobs and limb not in left:
+                left |= self._turn_off_riders(limb)
         for limb, job in jobs.items():
             try:
                 if job.failure:
@@ -127,9 +188,11 @@ class Power:
 
     def _lower(self, limb: str, unfit: Collection[str]) -> Job:
         part, state = self._anatomy.part_of[limb], self._senses.state(limb)
+        if self._senses.is_jammed(limb):
+            raise DeviceError("it is jammed")
         if doubt := self._doubt(limb):
             raise DeviceError(doubt)
-        if part.index in self._mover.jammed or (state and state.lag > STRAINING):
+        if state and state.lag > STRAINING:
             raise DeviceError("it is jammed")
         if part.path in unfit:
             raise DeviceError("it is jammed, faulted or unknown")
@@ -140,18 +203,41 @@ class Power:
         return self._mover.start(self._client, part.index, _TO_REST, {}, recovery=False)
 
     def _turn_off(self, limb: str, unfit: Collection[str]) -> None:
-        riders = self._riders(limb)
         hands = [hand for hand in HANDS if hand == HAND_OF.get(limb) and hand in self._client.limbs]
         for hand in hands:
             # Either switch may turn off both the arm and its gripper.
             state, part = self._senses.state(hand), self._anatomy.part_of.get(hand)
-            if state is None or (part and part.path in unfit):
+            if state is None or (state.on and part and part.path in unfit):
                 raise DeviceError("it is lowered, but its gripper is faulted or unknown")
-            # The robot may ease its goal once it feels an object, which then leaves no gap.
-            closed = part.linkage.closed if part and part.index in self._mover.closed else {}
-            if state.gripping or any(state.present[j] - at > STRAINING for j, at in closed.items()):
+            if self._grips(hand, state):
                 raise DeviceError("it is lowered, but its gripper holds something")
-        for each in (*hands, limb):
+        self._switch_off([*hands, limb], [limb, *self._riders(limb)])
+
+    def _turn_off_riders(self, limb: str) -> dict[str, str]:
+        """Those of a limb that has gone limp. Returns why any is left powered."""
+        left = {}
+        for rider in self._riders(limb):
+            state = self._senses.state(rider)
+            if not (state and state.on and self._mover.active):
+                continue
+            try:
+                if rider in HANDS and (self._doubt(rider) or self._grips(rider, state)):
+                    raise DeviceError("it may hold something")
+                self._switch_off([NECK if limb == NECK else rider], self._riders(limb))
+            except DeviceError as error:
+                left[rider] = str(error)
+        return left
+
+    def _grips(self, hand: str, state: LimbState) -> bool:
+        part = self._anatomy.part_of.get(hand)
+        # The robot may ease its goal once it feels an object, which then leaves no gap.
+        closed = part.linkage.closed if part and part.index in self._mover.closed else {}
+        kept_open = any(state.present[joint] - at > STRAINING for joint, at in closed.items())
+        return state.on and (state.gripping or kept_open)
+
+    def _switch_off(self, switches: Collection[str], limbs: Collection[str]) -> None:
+        self._senses.torque.excuse(limbs)
+        for switch in switches:
             self._go_on()
-            self._client.power(each, False)
-        self._await([limb, *riders], lambda state: not state.any_on, "turn off")
+            self._client.power(switch, False)
+        self._await(limbs, lambda state: not state.any_on, "turn off")

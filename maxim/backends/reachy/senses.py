@@ -3,19 +3,37 @@
 import logging
 import math
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from maxim.backends.protocol import Measurement
 from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.gauges import Gauge
 from maxim.backends.reachy.latches import Latches
-from maxim.backends.reachy.limbs import HOT, LATCHING, UNKNOWN, LimbState
+from maxim.backends.reachy.limbs import (
+    ARMS,
+    BASE,
+    HOT,
+    JAMMED,
+    LATCHING,
+    LOST_TORQUE,
+    ORBITAS,
+    UNKNOWN,
+    LimbState,
+    naming,
+    worst,
+)
+from maxim.backends.reachy.loads import UnitCheck, load_shares
 from maxim.backends.reachy.messages import complaints, limb_states, nanoseconds
+from maxim.backends.reachy.repeats import RepeatCheck
+from maxim.backends.reachy.spec import LoadUnit
+from maxim.backends.reachy.torque import TorqueWatch
 from maxim.body.physics import JointFaults
 
 # How much slower than ours the robot's clock may run before its messages count as delayed.
 _CLOCK_SLIP = 0.1
+_FROZEN_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +50,26 @@ class _Audit(NamedTuple):
 
 
 class Senses:
-    def __init__(self, anatomy: Anatomy, label: str, max_age: float) -> None:
+    def __init__(
+        self, anatomy: Anatomy, label: str, max_age: float, load_unit: LoadUnit | None = None
+    ) -> None:
         self.latches: Latches | None = None
         self.max_age = max_age
         self.last_known: Mapping[str, _Seen] = {}  # by limb; it outlasts the connection
+        self.torque = TorqueWatch(anatomy.part_of)
+        self._anatomy = anatomy
         self._label = label
+        self._unit = UnitCheck(anatomy, load_unit)
+        self._repeats: defaultdict[str, RepeatCheck] = defaultdict(RepeatCheck)
+        self._frozen: frozenset[str] = frozenset()  # limbs whose readings are only being repeated
         self._gauges = [Gauge(vital, limbs, anatomy.limits) for vital, limbs in anatomy.vitals]
         self._told_of_heat = False
         self._audit = _Audit({}, -math.inf, 0)
         self.forget("it is not connected")
+
+    def meet(self, likely: LoadUnit) -> None:
+        """A new connection, to a server that may have been updated since the last."""
+        self._unit.expect(likely)
 
     def forget(self, why: str) -> None:
         """The connection is gone, so nothing is known."""
@@ -61,10 +90,16 @@ class Senses:
         if before is None:
             return
         at, seen = min(stamp / 1e9 + self._offset, now), {}
-        for limb, state in limb_states(message).items():
+        states = limb_states(message)
+        # First, so that no motion finds a limb limp before it is faulted.
+        for limb in self.torque.lost(states):
+            self.latch(limb, naming(LOST_TORQUE, states[limb].limp))
+        for limb, state in states.items():
             old = self.last_known.get(limb)
-            repeated = old and state.stamp and state.stamp == old.state.stamp
+            repeated = old and self._repeats[limb].is_repeat(old.state, state)
             seen[limb] = old if old and repeated else _Seen(state, at)
+        self._frozen = frozenset(limb for limb in seen if at - seen[limb].at > _FROZEN_SECONDS)
+        self._unit.take(states)
         self._values = self._sample(seen)
         self._seen, self.last_known = seen, {**self.last_known, **seen}
         self.heard_at, self.outage = at, ""
@@ -78,7 +113,11 @@ class Senses:
                 continue
             at = min(seen[limb].at for limb in gauge.limbs)
             said = frozenset(w for limb in gauge.limbs for w in audit.said.get(limb, [UNKNOWN]))
-            value = gauge.sample([seen[limb].state for limb in gauge.limbs], said, at)
+            states = [seen[limb].state for limb in gauge.limbs]
+            if (self._unit.doubt or self._unit.is_pending) and gauge.needs_load(states):
+                values[gauge.vital.path] = self._without_load(gauge)
+                continue
+            value = gauge.sample(states, said, at, self._unit.unit)
             audited = isinstance(gauge.vital.source, JointFaults)
             values[gauge.vital.path] = value, min(at, audit.at) if audited else at
             if gauge.modelled and not self._told_of_heat:
@@ -88,6 +127,23 @@ class Senses:
                     self._label,
                 )
         return values
+
+    def _without_load(self, gauge: Gauge) -> tuple[float | str, float]:
+        """One odd message costs nothing: the last value stands, and grows old."""
+        if self._unit.doubt:
+            return self._unit.doubt, 0
+        return self._values.get(gauge.vital.path, ("its load_unit is being checked", 0))
+
+    def latch(self, limb: str, status: str) -> None:
+        if self.latches:
+            self.latches.latch(limb, status)
+
+    def latch_jam(self, limb: str, joints: Collection[str]) -> None:
+        """Unless the limb's readings are in doubt, or it is faulted for having gone limp."""
+        state = self.state(limb)
+        is_limp = state is not None and not state.on
+        if not (is_limp or self.is_lost(limb) or self.is_jammed(limb)):
+            self.latch(limb, naming(JAMMED, joints))
 
     def take_audit(self, message: Any, asked_at: float) -> dict[str, str]:
         """Returns the faults in it that must latch, by limb."""
@@ -107,10 +163,16 @@ class Senses:
                 causes[path] = f"{self._label}: {value}"
             elif monotonic - at > self.max_age:
                 causes[path] = f"{self._label}: nothing new for over {self.max_age:g} s"
+                if self._frozen.intersection(gauge.limbs):
+                    causes[path] += ", though its server sends the last readings again and again"
             else:
                 measurements[path] = Measurement(value, now - (monotonic - at), self.max_age)
                 if not gauge.vital.low <= value <= gauge.vital.high:
                     causes[path] = f"{self._label}: {value:g} is outside the vital's range"
+                elif isinstance(gauge.vital.source, JointFaults):
+                    said = {word for limb in gauge.limbs for word in self._said(limb)}
+                    if said - set(LATCHING):
+                        causes[path] = f"{self._label}: its audit says {', '.join(sorted(said))}"
         return measurements, causes
 
     def estimates(self) -> dict[str, float]:
@@ -125,9 +187,24 @@ class Senses:
         fresh = seen and time.monotonic() - seen.at <= self.max_age
         return seen.state if seen and fresh and math.isfinite(seen.state.lag) else None
 
+    def load(self, limb: str) -> float:
+        """The share of its limit at which the limb's busiest motor works. NaN if it is unknown."""
+        state = self.state(limb)
+        if state is None or self._unit.doubt or self._unit.is_pending:
+            return math.nan
+        return worst(list(load_shares(state, self._unit.unit, self._anatomy.limits).values()))
+
+    def _said(self, limb: str) -> frozenset[str]:
+        return self._audit.said.get(limb, frozenset([UNKNOWN]))
+
     def is_lost(self, limb: str) -> bool:
-        """Whether the last audit casts doubt on where the limb says it is."""
-        return bool(self._audit.said.get(limb, frozenset([UNKNOWN])) - {HOT, *LATCHING})
+        """Whether the audit, or repeated readings, cast doubt on where the limb says it is."""
+        # Grippers and antennas have no noise to go by, and come through the same cache.
+        frozen = limb in self._frozen if limb in ORBITAS else bool(self._frozen)
+        return frozen or bool(self._said(limb) - {HOT, *LATCHING})
+
+    def is_jammed(self, limb: str) -> bool:
+        return self.latches is not None and JAMMED in self.latches.statuses.get(limb, "")
 
     def fault(self, limb: str) -> str:
         """Why the limb must not move at all. One that is merely hot may still be lowered."""
@@ -137,3 +214,18 @@ class Senses:
         if time.monotonic() - audit.at > self.max_age:
             return "no fresh audit"
         return ", ".join(sorted(audit.said[limb] - {HOT}))
+
+    def faults(self) -> dict[str, str]:
+        """By part, in words: what is latched, and the errors that the audit reports just now."""
+        by_limb = self.latches.faults if self.latches else {}
+        for limb, said in self._audit.said.items():
+            latched = by_limb.get(limb, "")
+            errors = sorted(word for word in said - {HOT, UNKNOWN} if word not in latched)
+            if errors:
+                by_limb[limb] = f"{', '.join(errors)}, says the robot's audit. {latched}".strip()
+        part_of = self._anatomy.part_of
+        for arm in ARMS:
+            if arm in by_limb and self.is_jammed(arm):
+                name = part_of[arm].path if arm in part_of else arm
+                by_limb.setdefault(BASE, f"{name} is jammed, and driving would drag it.")
+        return {part_of[limb].path: words for limb, words in by_limb.items() if limb in part_of}

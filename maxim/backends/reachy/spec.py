@@ -1,6 +1,6 @@
 """The `reachy` device of a rig file."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field
 
@@ -10,6 +10,8 @@ from maxim.files.spec import Positive, PositiveCount
 
 TWIN_SERIAL = "maxim-twin"
 
+LoadUnit: TypeAlias = Literal["mA", "Nm"]
+
 
 class ReachySpec(DeviceSpec):
     kind: Literal["reachy"] = "reachy"
@@ -17,6 +19,7 @@ class ReachySpec(DeviceSpec):
     port: Annotated[PositiveCount, Field(le=65535)] = 50051
     max_age: Annotated[Positive, Field(le=10)] = 1.0
     twin: bool = False  # only the twin may answer
+    load_unit: LoadUnit | None = None  # None: whichever the readings fit
 
     @property
     def simulated(self) -> bool:

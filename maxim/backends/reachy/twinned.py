@@ -28,7 +28,7 @@ from maxim.backends.protocol import Binding, Commands, Endings, Reading
 from maxim.backends.reachy.backend import ReachyBackend
 from maxim.backends.reachy.limbs import ANTENNAS, BASE, HAND_OF, NECK
 from maxim.backends.reachy.sdk import load_sdk
-from maxim.backends.reachy.spec import ReachySpec
+from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.errors import DeviceError, MaximError
 from maxim.files.document import Document
 
@@ -49,10 +49,11 @@ _TWIN_PART = {
 class TwinnedReachy(ReachyBackend):
     """It takes no host, so that a scenario can never move a real robot."""
 
-    def __init__(self, kinematic: bool = False) -> None:
+    def __init__(self, kinematic: bool = False, vendor: bool = False) -> None:
         super().__init__(ReachySpec(host="127.0.0.1", twin=True))
         self.label = "the Reachy twin"
         self._kinematic = kinematic
+        self._vendor = vendor
         self._held = ExitStack()
         self._events: queue.SimpleQueue[Mapping[str, Any] | None] = queue.SimpleQueue()
         self._trouble = ""
@@ -146,7 +147,9 @@ class TwinnedReachy(ReachyBackend):
     def _start_twin(self) -> int:
         # With -P, a file in the working folder cannot stand in for a module.
         command = [sys.executable, "-P", "-m", "maxim", "twin", "--port", "0", "--control"]
-        command += ["--mobile"] * (BASE in self.anatomy.part_of) + ["--kinematic"] * self._kinematic
+        mobile = BASE in self.anatomy.part_of
+        flags = {"--mobile": mobile, "--kinematic": self._kinematic, "--vendor": self._vendor}
+        command += [flag for flag, wanted in flags.items() if wanted]
         errors = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         # In a session of its own, so that Ctrl-C does not kill it before our halt arrives.
         twin = subprocess.Popen(
@@ -172,6 +175,7 @@ class TwinnedReachy(ReachyBackend):
 
     def _talk(self, twin: "subprocess.Popen[bytes]", greeting: "queue.SimpleQueue[bytes]") -> None:
         assert twin.stdin and twin.stdout
+        repaired: set[str] = set()
         try:
             with twin.stdout, twin.stdin:
                 greeting.put(twin.stdout.readline())
@@ -180,12 +184,27 @@ class TwinnedReachy(ReachyBackend):
                     twin.stdin.flush()
                     if error := json.loads(twin.stdout.readline()).get("error"):
                         self._trouble = f"the twin refused {event}: {error}"
-                    elif "repair" in event and self._events.empty():
-                        # A scenario's repair stands for the operator's `maxim clear` too.
-                        time.sleep(_AUDIT_IN_FLIGHT_SECONDS)
-                        self.clear_faults()
+                    elif "repair" in event:
+                        repaired.add(event["repair"])
+                    if repaired and self._events.empty():
+                        self._put_back_to_work(repaired)
+                        repaired.clear()
         except (OSError, ValueError, MaximError) as error:
             self._trouble = f"an event did not reach the twin: {error}"
+
+    def _put_back_to_work(self, parts: Collection[str]) -> None:
+        """A scenario has no operator, so its repair also clears the faults and powers the parts."""
+        limbs = [limb for limb, part in _TWIN_PART.items() if part in parts]
+        time.sleep(_AUDIT_IN_FLIGHT_SECONDS)
+        latches = self._senses.latches
+        if latches is None:
+            return
+        latches.update(TWIN_SERIAL, {})  # what has yet to be written would come back
+        latches.clear(only_twin=True, limbs=limbs)
+        latches.update(TWIN_SERIAL, {})
+        states = [self._senses.state(limb) for limb in limbs]
+        if self._mover and self._mover.active and any(each and not each.on for each in states):
+            self._turn_on(limbs)
 
     def _end_twin(self, twin: "subprocess.Popen[bytes]", thread: threading.Thread) -> None:
         self._events.put(None)

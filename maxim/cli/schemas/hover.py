@@ -118,6 +118,9 @@ HOVER: dict[str, dict[str, str]] = {
         "watchdog": "Seconds without a tick after which everything halts.",
         "auto_recover": "Recovery tools that run by themselves when their part is disabled.",
     },
+    "ReachySpec": {
+        "load_unit": "What the robot's load is in. Left out, whichever the readings fit.",
+    },
     "ChannelSpec": {
         "vital": "The path that this channel feeds.",
         "max_age": "Seconds after which a reading is unknown.",

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from maxim.backends.reachy.sdk import load_sdk
@@ -15,9 +17,16 @@ def sdk():
 
 @pytest.fixture
 def make_twin(sdk):
+    """With the vendor's quirks, unless a test needs a robot whose audit or thermometers work."""
     from maxim.twin import Twin
 
-    return Twin
+    return partial(Twin, vendor=True)
+
+
+@pytest.fixture
+def plain_twin(make_twin):
+    with make_twin(kinematic=True, vendor=False) as twin:
+        yield twin
 
 
 @pytest.fixture

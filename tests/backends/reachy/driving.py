@@ -7,6 +7,15 @@ import threading
 import time
 from contextlib import contextmanager
 
+import numpy as np
+
+from maxim.backends.protocol import Commands
+from maxim.backends.reachy.backend import ReachyBackend
+from maxim.backends.reachy.spec import ReachySpec
+from maxim.body.compile import load_model
+from maxim.draws import Draws
+from maxim.loop.engine import Engine
+from maxim.outcomes import OUTCOMES
 from maxim.rigs.loading import load_rig
 from maxim.rigs.session import Session
 
@@ -21,9 +30,53 @@ def until(condition, seconds=20):
     return found
 
 
-def rig(port, body="reachy2", host="127.0.0.1", max_age=1.0, **keys):
+def rig(port, body="reachy2", host="127.0.0.1", max_age=1.0, load_unit=None, **keys):
     device = {"kind": "reachy", "host": host, "port": port, "max_age": max_age}
+    if load_unit:
+        device["load_unit"] = load_unit
     return load_rig({"body": body, "devices": [device], "watchdog": 10, **keys})
+
+
+def variant(base="reachy2", **modulators):
+    return {"component": {"name": "variant", "extends": base}, "entity": {"modulators": modulators}}
+
+
+@contextmanager
+def ungated(twin, body="reachy2"):
+    """Calls go straight to the backend, so that its own checks are what is tested."""
+    model, backend = load_model(body), ReachyBackend(ReachySpec(host="127.0.0.1", port=twin.port))
+
+    def call(tool, **args):
+        affordance = model.affordance(f"reachy_{tool}")
+        args = {name: param.default for name, param in affordance.params.items()} | args
+        commands = Commands(model, np.array([0]), np.array([affordance.index]), lambda _: args)
+        endings = backend.write(0.0, commands) or until(lambda: backend.read(0.0).endings)
+        return OUTCOMES[endings.outcomes[0]], endings.reasons[0]
+
+    call.backend = backend
+    with Engine(model, backend, Draws(0)):
+        backend.activate()
+        yield call
+
+
+@contextmanager
+def switches(twin):
+    """Another program's hand on the torque switches: `switch("r_shoulder", on=False)`."""
+    import grpc
+    from reachy2_sdk_api import orbita2d_pb2, orbita2d_pb2_grpc
+
+    def switch(actuator, on):
+        command = {"id": {"name": actuator}, "compliant": {"value": not on}}
+        request = orbita2d_pb2.Orbita2dsCommand(cmd=[command])
+        orbita2d_pb2_grpc.Orbita2dServiceStub(channel).SendCommand(request, timeout=10)
+
+    with grpc.insecure_channel(f"127.0.0.1:{twin.port}") as channel:
+        yield switch
+
+
+def clear_faults(twin):
+    """What `maxim clear` does."""
+    return ReachyBackend(ReachySpec(host="127.0.0.1", port=twin.port)).clear_faults()
 
 
 class Operator:
@@ -102,6 +155,7 @@ def operating(loaded, activate=True, park=False):
 @contextmanager
 def twin_process():
     command = [sys.executable, "-m", "maxim", "twin", "--port", "0", "--control", "--kinematic"]
+    command.append("--vendor")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         yield server, json.loads(server.stdout.readline())["port"]
 

@@ -2,45 +2,25 @@
 
 import math
 import threading
-from contextlib import contextmanager
 
-import numpy as np
 import pytest
 
 import maxim
-from maxim.backends.protocol import Commands
 from maxim.backends.reachy.backend import ReachyBackend
 from maxim.backends.reachy.spec import ReachySpec
-from maxim.body.compile import load_model
-from maxim.draws import Draws
 from maxim.home import state_folder
-from maxim.loop.engine import Engine
-from maxim.outcomes import OUTCOMES
 from maxim.testing import check_backend
-from tests.backends.reachy.driving import operating, rig, sent, twin_process, until
+from tests.backends.reachy.driving import (
+    operating,
+    rig,
+    sent,
+    twin_process,
+    ungated,
+    until,
+    variant,
+)
 
 DONE = ("done", "")
-
-
-def variant(base="reachy2", **modulators):
-    return {"component": {"name": "variant", "extends": base}, "entity": {"modulators": modulators}}
-
-
-@contextmanager
-def ungated(twin, body="reachy2"):
-    """Calls go straight to the backend, so that its own checks are what is tested."""
-    model, backend = load_model(body), ReachyBackend(ReachySpec(host="127.0.0.1", port=twin.port))
-
-    def call(tool, **args):
-        affordance = model.affordance(f"reachy_{tool}")
-        args = {name: param.default for name, param in affordance.params.items()} | args
-        commands = Commands(model, np.array([0]), np.array([affordance.index]), lambda _: args)
-        endings = backend.write(0.0, commands) or until(lambda: backend.read(0.0).endings)
-        return OUTCOMES[endings.outcomes[0]], endings.reasons[0]
-
-    with Engine(model, backend, Draws(0)):
-        backend.activate()
-        yield call
 
 
 def test_it_passes_the_conformance_check(sdk):
@@ -155,11 +135,17 @@ def test_a_stalled_goto_fails_and_stops_pushing(twin, monkeypatch):
         assert sent(twin, "CancelPartAllGoTo")
 
 
-def test_a_limb_whose_sensor_is_faulty_is_neither_powered_nor_lowered(twin):
+def test_a_limb_whose_sensor_is_faulty_is_neither_powered_nor_lowered(plain_twin):
+    twin = plain_twin
     twin.apply({"audit": "right_arm", "status": "SensorError"})
     with ungated(twin) as call:
         assert twin.powered() == {"left_arm", "left_gripper", "neck", "antennas"}
         assert call("lower_right") == ("refused", "fault")
+        reading = call.backend.read(0.0)
+        assert reading.faults == {"right_arm": "SensorError, says the robot's audit."}
+        twin.apply({"audit": "right_arm", "status": "HighTemperatureState"})
+        until(lambda: not call.backend.read(0.0).faults)  # it did not latch
+        assert "HighTemperatureState" in call.backend.read(0.0).causes["right_arm.status"]
 
 
 def test_activation_creeps_until_the_goal_is_where_the_arm_hangs(twin):
@@ -170,7 +156,9 @@ def test_activation_creeps_until_the_goal_is_where_the_arm_hangs(twin):
     assert "SetTorqueLimit" in calls[on:]
 
 
-def test_without_activation_nothing_is_sent_said_or_left_running(twin, capfd, caplog):
+def test_without_activation_nothing_is_sent_said_or_left_running(plain_twin, capfd, caplog):
+    twin = plain_twin
+
     def ours():
         return {t for t in threading.enumerate() if not t.name.startswith("twin")}
 
@@ -183,11 +171,12 @@ def test_without_activation_nothing_is_sent_said_or_left_running(twin, capfd, ca
     assert capfd.readouterr() == ("", "")
 
 
-def test_constant_temperatures_are_modelled_from_load(make_twin, caplog):
+@pytest.mark.parametrize("vendor", [True, False])
+def test_constant_temperatures_are_modelled_from_load(make_twin, caplog, vendor):
     quick = {"sensors": {"temperature": {"source": {"time_constant": 0.5, "rise": 150}}}}
     quick["affordances"] = {"posture_right": {"motion": {"speed": 0.6}}}
     with (
-        make_twin(kinematic=True, constant_temperatures=True) as twin,
+        make_twin(kinematic=True, constant_temperatures=True, vendor=vendor) as twin,
         operating(rig(twin.port, variant(right_arm=quick))) as operator,
     ):
         assert len(operator.offered) == len(operator.engine.model.affordances)

@@ -33,7 +33,7 @@ def eager(monkeypatch):
 
 def test_an_arm_overheats_is_lowered_and_comes_back(make_twin):
     with (
-        make_twin() as twin,
+        make_twin(vendor=False) as twin,
         operating(rig(twin.port, auto_recover=["reachy_lower_right"])) as operator,
     ):
         operator.start("move_left", elbow_pitch=-1.2)
@@ -138,7 +138,8 @@ def test_a_killed_server_that_restarts_is_not_powered_unasked(make_twin, eager):
             assert operator.call("move_antennas", left=0.2) == DONE
 
 
-def test_a_fault_lasts_across_runs_and_spellings_until_it_is_cleared(twin):
+def test_a_fault_lasts_across_runs_and_spellings_until_it_is_cleared(plain_twin):
+    twin = plain_twin
     with operating(rig(twin.port), activate=False) as operator:
         twin.apply({"audit": "right_arm", "status": "OverCurrentError"})
         until(lambda: operator.reading.faults)

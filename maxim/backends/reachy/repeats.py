@@ -1,0 +1,40 @@
+"""Telling a new reading from an old one that the server has stamped anew."""
+
+from maxim.backends.reachy.limbs import LimbState
+
+_NOISE_MILLIAMPS = 1.0
+_STILL = 1e-4  # radians
+_REVERSALS = 20
+_REPEATS_ALLOWED = 2  # the stream may outrun the motors' own loop
+
+
+class RepeatCheck:
+    """Finds one limb's repeats. The server stamps its cache anew, whether or not it is fed.
+
+    A live motor's current is never the same twice. So once a limb's has been seen to flicker at a
+    standstill, a message with the very same numbers is a repeat. Simulators have no such noise,
+    and their stamps are believed.
+    """
+
+    def __init__(self) -> None:
+        self._step = 0.0
+        self._reversals = self._repeats = 0
+
+    def is_repeat(self, old: LimbState, new: LimbState) -> bool:
+        if new.stamp and new.stamp == old.stamp:
+            return True
+        if not (old.on and new.on and new.load):
+            return False
+        same = new.load == old.load and new.present == old.present
+        if self._reversals >= _REVERSALS:
+            return same
+        self._repeats = self._repeats + 1 if same else 0
+        moved = any(abs(at - old.present[joint]) > _STILL for joint, at in new.present.items())
+        if moved or self._repeats > _REPEATS_ALLOWED:
+            self._reversals = 0
+        joint = next(iter(new.load))
+        step = new.load[joint] - old.load[joint]
+        if abs(step) >= _NOISE_MILLIAMPS:
+            self._reversals += step * self._step < 0
+            self._step = step
+        return False

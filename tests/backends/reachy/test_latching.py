@@ -1,0 +1,252 @@
+"""Lost torque and jams: faults that the audit never mentions, and that only an operator clears."""
+
+import pytest
+
+import maxim
+from maxim.backends.reachy.latches import Latches
+from maxim.backends.reachy.limbs import LimbState
+from tests.backends.reachy.driving import (
+    RIGHT,
+    clear_faults,
+    operating,
+    rig,
+    sent,
+    switches,
+    ungated,
+    until,
+    variant,
+)
+
+DONE, STALLED, FAULTED = ("done", ""), ("failed", "stalled"), ("refused", "fault")
+PARTS = {"right_arm", "right_gripper", "left_arm", "left_gripper", "neck", "antennas"}
+
+
+@pytest.fixture
+def mobile(make_twin):
+    with make_twin(kinematic=True, mobile=True) as twin:
+        yield twin
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """For tests in which nothing is meant to arrive."""
+    monkeypatch.setattr("maxim.backends.reachy.moves._soon", lambda job, holds: holds())
+    monkeypatch.setattr("maxim.backends.reachy.driving._PATIENCE_SECONDS", 0.1)
+
+
+def lock(twin, joint):
+    twin.apply({"joint": joint, "fault": "locked", "announce": False})
+
+
+def reactivate(operator):
+    operator.session.stop()
+    operator.session.clear()
+    until(lambda: operator.engine.latch.reason == "")
+    operator.ticks(2)
+
+
+def test_every_part_that_loses_torque_is_faulted_and_stays_off_until_cleared(mobile):
+    twin, lost = mobile, {"right_arm", "left_gripper", "antennas", "base"}
+    with operating(rig(twin.port, "reachy2_mobile")) as operator:
+        operator.raise_right_arm(twin)
+        twin.apply({"set": "right_arm.temperature", "value": 76})
+        for part in lost - {"right_arm"}:
+            twin.apply({"audit": part, "status": "BusVoltageError"})
+        assert operator.ending("move_right")[0] == "cancelled"
+        until(lambda: operator.reading.faults.keys() == lost)
+        assert all(words.startswith("lost torque") for words in operator.reading.faults.values())
+        assert not {*RIGHT, "reachy_lower_right", "reachy_drive"} & operator.offered
+        assert {"reachy_move_left", "reachy_look_at"} <= operator.offered
+        twin.apply({"audit": "neck", "status": "OverCurrentError"})
+        until(lambda: "neck" in operator.reading.faults)
+        for part in (*lost, "neck"):
+            twin.apply({"repair": part})
+        reactivate(operator)
+        assert twin.powered() - {"base"} == {"left_arm", "right_gripper"}
+    with operating(rig(twin.port, "reachy2_mobile")) as operator:
+        assert operator.reading.faults.keys() == {*lost, "neck"}
+        assert twin.powered() - {"base"} == {"left_arm", "right_gripper"}
+        assert operator.call("drive") == ("refused", "latched_fault")
+        assert "neck: lost torque" in clear_faults(twin)
+        until(lambda: not operator.reading.faults)
+        assert "neck" not in twin.powered()  # clearing moves and powers nothing
+        reactivate(operator)
+        assert twin.powered() == {*PARTS, "base"}
+        assert operator.call("drive", distance=0.03) == DONE
+
+
+def test_torque_that_goes_during_a_stop_or_at_parking_is_no_fault(twin):
+    with operating(rig(twin.port), park=True) as operator, switches(twin) as switch:
+        operator.session.stop()
+        switch("l_elbow", on=False)
+        operator.ticks(5)
+        operator.session.clear()
+        until(lambda: not operator.engine.latch.reason)
+        assert operator.call("move_left", elbow_pitch=-0.1) == DONE
+    assert twin.powered() == set() and clear_faults(twin) == []
+
+
+def test_one_actuator_is_enough_even_if_it_comes_back(plain_twin):
+    with operating(rig(plain_twin.port)) as operator, switches(plain_twin) as switch:
+        switch("l_elbow", on=False)
+        assert until(lambda: operator.reading.faults)["left_arm"].startswith(
+            "lost torque (l_elbow)"
+        )
+        switch("l_elbow", on=True)
+        assert operator.call("move_left") == ("refused", "latched_fault")
+
+
+def test_torque_that_went_while_the_link_was_down_is_a_fault(twin):
+    with operating(rig(twin.port), park=True) as operator:
+        twin.apply({"link": "drop"})
+        twin.apply({"audit": "right_arm", "status": "SensorError"})
+        until(lambda: "right_arm" not in twin.powered() and not operator.offered)
+        twin.apply({"link": "restore"})
+        until(lambda: "reachy_move_left" in operator.offered)
+        assert list(operator.reading.faults) == ["right_arm"]
+    assert twin.powered() == set()  # its empty gripper too
+
+
+def test_the_neck_is_powered_without_a_faulted_antenna(twin):
+    with ungated(twin) as call, switches(twin) as switch:
+        switch("antenna_left", on=False)
+        until(lambda: call.backend.read(0.0).faults)
+        call.backend.halt()
+        switch("neck", on=False)
+        call.backend.activate()
+        assert call("look_at") == DONE
+        assert not call.backend._client.states()["l_antenna"].on
+
+
+def test_a_board_that_ignores_its_switch_is_faulted_and_the_rest_work(twin):
+    twin.apply({"audit": "right_arm", "status": "InitError"})
+    with ungated(twin) as call:
+        assert call.backend.read(0.0).faults["right_arm"].startswith("did not turn on")
+        assert call("move_left", elbow_pitch=-0.1) == DONE
+
+
+def test_turning_an_arm_on_does_not_open_its_gripper(twin):
+    ajar = {"description": "Ajar", "motion": {"kind": "move_joints", "to": {"r_gripper": 0.5}}}
+    body = variant(right_gripper={"affordances": {"ajar": ajar}})
+    with ungated(twin, body) as call, switches(twin) as switch:
+        assert call("ajar") == DONE
+        call.backend.halt()
+        switch("r_elbow", on=False)
+        call.backend.activate()
+        assert twin.positions()["r_gripper"] == pytest.approx(0.5, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("joint", "part", "tool", "args"),
+    [
+        ("r_elbow_pitch", "right_arm", "reach_right", {}),
+        ("r_elbow_pitch", "right_arm", "posture_right", {"name": "elbow_90"}),
+        ("l_elbow_pitch", "left_arm", "move_left", {"elbow_pitch": -0.03}),  # within tolerance
+        ("neck_yaw", "neck", "look_at", {"y": 0.1}),
+        ("l_antenna", "antennas", "move_antennas", {"left": 0.2}),
+        ("r_gripper", "right_gripper", "open_right", {}),
+        ("base", "base", "drive", {}),
+    ],
+)
+def test_a_jam_in_any_motion_latches_and_stops_pushing(mobile, impatient, joint, part, tool, args):
+    fast = {"motion": {"kind": "open", "speed": 1}}
+    body = variant("reachy2_mobile", right_gripper={"affordances": {"open_right": fast}})
+    with ungated(mobile, body) as call:
+        lock(mobile, joint)
+        assert call(tool, **args) == STALLED
+        assert call(tool, **args) == FAULTED
+        assert call.backend.read(0.0).faults[part].startswith("jammed")
+        senses = call.backend._senses
+        until(lambda: all(seen.state.lag < 1e-3 for seen in senses.last_known.values()))
+        until(lambda: all(senses.load(limb) < 0.8 for limb in ("r_arm", "l_arm", "neck")))
+    (cleared,) = clear_faults(mobile)
+    assert "jammed" in cleared and (joint in cleared)
+
+
+def test_a_retrying_agent_pushes_once_and_the_base_waits(mobile):
+    calls = [{"at": 0, "every": 5, "tool": "reachy_move_right"}]
+    fading = {"sensors": {"tracking_error": {"source": {"fade": 0.05}}}}
+    loaded = rig(
+        mobile.port,
+        variant("reachy2_mobile", right_arm=fading),
+        agent={"kind": "scripted", "calls": calls},
+    )
+    lock(mobile, "r_elbow_pitch")
+    with operating(loaded) as operator:
+        until(lambda: operator.reading.faults.keys() == {"right_arm", "base"})
+        until(lambda: sum(result.reason == "latched_fault" for result in operator.results) > 3)
+        assert sent(mobile, "GoToJoints") == 1
+        assert "right_arm is jammed" in operator.reading.faults["base"]
+        assert operator.call("drive") == ("refused", "latched_fault")
+        mobile.apply({"repair": "right_arm"})
+        assert clear_faults(mobile) == ["r_arm: jammed (r_elbow_pitch)"]
+        until(lambda: "reachy_drive" in operator.offered and sent(mobile, "GoToJoints") > 1)
+
+
+def test_the_base_stops_when_an_arm_is_caught_on_the_way(make_twin):
+    with make_twin(mobile=True) as twin, operating(rig(twin.port, "reachy2_mobile")) as operator:
+        operator.start("drive", distance=1)
+        until(lambda: sent(twin, "SendDirection"))
+        twin.apply({"push": "r_tip", "force": [-150, 0, 0], "for": 99})
+        assert operator.ending("drive") == STALLED
+        until(lambda: operator.reading.faults.keys() == {"right_arm", "base"})
+
+
+def test_a_base_that_its_lidar_stops_is_not_jammed(mobile, impatient, monkeypatch):
+    from maxim.twin.reports import Reports
+
+    base = Reports._base
+
+    def obstructed(reports):
+        state = base(reports)
+        state["lidar_safety"]["obstacle_detection_status"]["status"] = "OBJECT_DETECTED_STOP"
+        return state
+
+    monkeypatch.setattr(Reports, "_base", obstructed)
+    with ungated(mobile, "reachy2_mobile") as call:
+        lock(mobile, "base")
+        assert call("drive") == STALLED
+    assert clear_faults(mobile) == []
+
+
+@pytest.mark.parametrize(
+    ("gap", "speed", "jammed"),
+    [(0.2, 1.5, False), (0.05, 0.0, False), (0.2, 0.01, True), (0.4, 2.0, True)],
+)
+def test_a_joint_that_is_only_behind_is_not_jammed(gap, speed, jammed):
+    state = LimbState(True, True, {"j": 0.0}, {"j": gap}, speed={"j": speed})
+    assert bool(state.jammed) == jammed
+
+
+def test_a_later_fault_adds_its_words_to_a_latched_one(tmp_path):
+    first, second = (Latches(tmp_path, {"a:1"}) for _ in range(2))
+    first.latch("r_arm", "jammed")
+    assert list(first.faults) == ["r_arm"]  # before it is written
+    first.update("one", {})
+    for _ in range(2):
+        second.update("one", {"r_arm": "OverCurrentError", "neck": "OverCurrentError"})
+    assert second.clear(limbs=["r_arm"]) == ["r_arm: jammed; OverCurrentError"]
+
+
+def test_a_scenario_can_have_the_vendors_twin_and_its_repair_powers_the_part(sdk, caplog):
+    result = maxim.run(
+        {
+            "body": "reachy2",
+            "backend": "reachy",
+            "backend_options": {"vendor": True, "kinematic": True},
+            "ticks": 26,
+            "agent": {"kind": "scripted", "calls": [{"at": 17, "tool": "reachy_look_at"}]},
+            "events": [
+                {"at": 0, "audit": "neck", "status": "SensorError"},
+                {"at": 0, "audit": "right_arm", "status": "SensorError"},
+                {"at": 6, "repair": "neck"},
+            ],
+            "expect": [
+                {"from": 5, "to": 5, "disabled": ["reachy_look_at"]},
+                {"from": 5, "disabled": ["reachy_move_right"], "healthy": ["reachy_move_left"]},
+                {"calls": "reachy_look_at", "outcome": "done", "count": 1},
+            ],
+        }
+    )
+    assert "constant 40 °C" in caplog.text
+    assert result.passed, [verdict for verdict in result.expectations if not verdict.passed]

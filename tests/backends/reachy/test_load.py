@@ -1,0 +1,159 @@
+"""Load in mA and in N·m: its shares, its unit, and readings that are only repeated."""
+
+import itertools
+import math
+import random
+
+import pytest
+
+from maxim.backends.reachy.anatomy import Anatomy
+from maxim.backends.reachy.limbs import JOINTS, LimbState
+from maxim.backends.reachy.loads import UnitCheck, load_shares
+from maxim.backends.reachy.repeats import RepeatCheck
+from maxim.body.compile import load_model
+from maxim.errors import MaximError
+from tests.backends.reachy.driving import operating, rig, sent, until, variant
+
+ARM = JOINTS["r_arm"]
+HANGING = {"r_shoulder_roll": 0.1745, "r_elbow_yaw": -0.1745}
+HELD_OUT = HANGING | {"r_shoulder_pitch": -1.5}
+WEIGHT = {"hanging": [0.0, -0.84], "held out": [-9.15, -2.34]}  # by PyBullet's inverse dynamics
+
+
+@pytest.fixture(scope="module")
+def anatomy():
+    return Anatomy(load_model("reachy2"))
+
+
+def arm(load, pose=HANGING):
+    present = dict.fromkeys(ARM, 0.0) | pose
+    loads = dict.fromkeys(ARM, 0.0) | dict(zip(ARM, load, strict=False))
+    return LimbState(True, True, present, present, loads)
+
+
+def checked(anatomy, declared, *runs):
+    check = UnitCheck(anatomy, declared)
+    for count, state in runs:
+        for _ in range(count):
+            check.take({"r_arm": state})
+    return check
+
+
+@pytest.mark.parametrize(
+    ("load", "shares"),
+    [
+        # The 2D driver sends 1.9 × (a + b, a - b) for motors that draw a and b mA.
+        ([1.9 * 12000, 0], [1, 1, 0, 0, 0, 0, 0]),
+        ([1.9 * 3000, 1.9 * 3000], [0.5, 0, 0, 0, 0, 0, 0]),
+        ([0, 0, 1.9 * (600 - 1500), 1.9 * (600 + 1500)], [0, 0, 0.1, 0.25, 0, 0, 0]),
+        # The 3D driver sends their sum about z, and for a tilt 1.5 × cot 54° of the busiest.
+        ([0, 0, 0, 0, 0, 0, -7500], [0, 0, 0, 0, 1, 1, 1]),
+        ([0, 0, 0, 0, 1.5 * 0.72654 * 1250, 0, 0], [0, 0, 0, 0, 0.5, 0.5, 0.5]),
+    ],
+)
+def test_milliamps_become_shares_of_each_motors_current_limit(anatomy, load, shares):
+    found = load_shares(arm(load), "mA", anatomy.limits)
+    assert [found[joint] for joint in ARM] == pytest.approx(shares, abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "pose"), [("hanging", HANGING), ("held out", HELD_OUT)])
+def test_the_weight_of_an_arm_tells_newton_metres(anatomy, name, pose):
+    torques = [anatomy.kinematics.holding_torque(joint, pose) for joint in ARM[:2]]
+    assert torques == pytest.approx(WEIGHT[name], abs=0.01)
+    state = arm(WEIGHT[name], pose)
+    assert checked(anatomy, None, (1, state)).is_pending  # never taken for a few mA
+    found = checked(anatomy, None, (5, state))
+    assert (found.unit, found.is_pending, found.doubt) == ("Nm", False, "")
+    assert '"load_unit: mA", but' in checked(anatomy, "mA", (5, state)).doubt
+
+
+@pytest.mark.parametrize("declared", [None, "mA", "Nm"])
+@pytest.mark.parametrize("load", [0.0, 0.0091, 9e6])
+def test_a_raised_arm_whose_load_fits_no_unit_is_in_doubt(anatomy, declared, load):
+    state = arm([load], HELD_OUT)
+    assert checked(anatomy, declared, (1, state)).is_pending
+    assert "no load_unit fits" in checked(anatomy, declared, (25, state)).doubt
+
+
+@pytest.mark.parametrize(
+    ("unit", "runs"),
+    [
+        ("mA", [(99, arm([0.0]))]),  # friction holds it
+        ("mA", [(99, arm([25.0, -18.0]))]),  # noise
+        ("mA", [(5, arm([9000.0], HELD_OUT)), (99, arm([8.0], HELD_OUT))]),  # laid on a table
+        ("Nm", [(5, arm(WEIGHT["hanging"])), (2, arm([500.0])), (1, arm([16.5]))]),  # a glitch
+        ("mA", [(5, arm(WEIGHT["hanging"])), (5, arm([900.0]))]),  # a match by chance
+    ],
+)
+def test_odd_readings_neither_change_the_unit_nor_cast_doubt_on_it(anatomy, unit, runs):
+    for declared in (None, unit):
+        check = checked(anatomy, declared, *runs)
+        assert (check.unit, check.is_pending, check.doubt) == (unit, False, "")
+
+
+def test_another_unit_is_refused_on_loading():
+    with pytest.raises(MaximError, match="load_unit"):
+        rig(1, load_unit="A")
+
+
+@pytest.mark.parametrize(
+    ("vendor", "serial", "percent"),
+    [(True, None, 70), (False, None, 55), (False, "r2-7", 55)],
+)
+def test_a_rig_with_no_load_unit_works_on_either_robot(
+    make_twin, monkeypatch, vendor, serial, percent
+):
+    if serial:  # so that nothing but its readings says what it sends
+        monkeypatch.setitem(
+            pytest.importorskip("maxim.twin.reports")._INFO, "serial_number", serial
+        )
+    quick = {"sensors": {"load": {"source": {"kind": "load", "smoothing": 0.02}}}}
+    quick["affordances"] = {"posture_right": {"motion": {"speed": 1}}}
+    with (
+        make_twin(kinematic=True, vendor=vendor) as twin,
+        operating(rig(twin.port, variant(right_arm=quick))) as operator,
+    ):
+        assert operator.call("posture_right", name="held_out") == ("done", "")
+        until(lambda: operator.value("right_arm.load") == pytest.approx(percent, abs=1.5))
+        tools = len(operator.engine.model.affordances)
+        assert all(len(offered) == tools for _, offered in operator.offers)
+
+
+@pytest.mark.parametrize(("vendor", "declared", "sends"), [(True, "Nm", "mA"), (False, "mA", "Nm")])
+def test_a_wrong_load_unit_is_named_before_anything_moves(make_twin, vendor, declared, sends):
+    with (
+        make_twin(kinematic=True, vendor=vendor, constant_temperatures=True) as twin,
+        operating(rig(twin.port, load_unit=declared)) as operator,
+    ):
+        until(lambda: "reachy_reach_right" not in operator.offered)
+        for path in ("right_arm.load", "right_arm.temperature", "neck.load"):
+            assert path not in operator.reading.measurements
+            cause = operator.reading.causes[path]
+            assert f"load_unit: {declared}" in cause and f"its load in {sends}" in cause
+        assert operator.call("move_right") == ("refused", "unknown_reading")
+
+
+def test_only_a_limb_that_has_been_noisy_is_taken_to_repeat_itself():
+    def repeats(loads):
+        check, states = RepeatCheck(), [arm([load]) for load in loads]
+        return [check.is_repeat(*pair) for pair in itertools.pairwise(states)]
+
+    noise = random.Random(0)
+    assert not any(repeats([700.0] * 200))
+    assert not any(repeats([700 + 50 * math.exp(-n / 20) for n in range(200)] + [700.0] * 9))
+    assert repeats([noise.gauss(700, 10) for _ in range(99)] + [700.0] * 3)[-3:] == [0, 1, 1]
+
+
+def test_old_readings_under_new_stamps_become_unknown_and_latch_no_jam(twin):
+    with operating(rig(twin.port)) as operator:
+        repeats = operator.session.backend.devices[0]._senses._repeats
+        until(lambda: repeats["r_arm"]._reversals >= 20)
+        operator.raise_right_arm(twin)
+        twin.apply({"link": "stale"})
+        goals = sent(twin, "SendComponentsCommands")
+        assert operator.ending("move_right") == ("cancelled", "unknown_reading")
+        cause = until(lambda: operator.reading.causes.get("right_arm.load"))
+        assert "sends the last readings again" in cause
+        twin.apply({"link": "restore"})
+        until(lambda: "reachy_move_right" in operator.offered)
+        assert sent(twin, "SendComponentsCommands") == goals  # nor sent back to where it was

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
-from maxim.backends.boards.units import units_differ
+from maxim.backends.boards.units import Calibration
 from maxim.backends.median import MedianFilter, MedianLength
 from maxim.backends.protocol import Measurement
 from maxim.body.model import BodyModel, Signal
@@ -69,20 +69,24 @@ class Channels:
     def paths(self) -> list[str]:
         return [spec.vital for spec in self.specs.values()]
 
+    def calibration(self, key: str) -> Calibration:
+        spec = self.specs[key]
+        is_given = bool({"scale", "offset"} & spec.model_fields_set)
+        return Calibration(self._signals[key].unit, spec.scale, spec.offset, is_given)
+
     def restart(self) -> None:
         """The port has opened or the board has rebooted, so warm-up begins again."""
         self._opened_at = time.monotonic()
         for median in self._filters.values():
             median.clear()
 
-    def put(self, key: str, raw: float, at: float, unit: str = "") -> None:
+    def put(self, key: str, raw: float, at: float) -> None:
         """Take a number from the wire. An implausible one is invalid, never clamped.
 
         Args:
             key: The channel.
             raw: The number, before `scale` and `offset`.
             at: When it was taken, on the monotonic clock.
-            unit: The unit that came with it, if any.
         """
         spec, signal = self.specs[key], self._signals[key]
         # Rounded, so that 231 × 0.1 is 23.1 and meets a sentinel or a limit of 23.1.
@@ -90,9 +94,7 @@ class Channels:
         if spec.warmup and at - self._opened_at < spec.warmup:
             self.lose("warming up", key)
             return
-        if units_differ(unit, signal.unit) and not {"scale", "offset"} & spec.model_fields_set:
-            cause = f"the board sent {unit}, but the vital is in {signal.unit}. Set a scale"
-        elif raw in spec.invalid or value in spec.invalid or value in signal.invalid:
+        if raw in spec.invalid or value in spec.invalid or value in signal.invalid:
             cause = f"the board sent {raw:g}, which is listed as invalid"
         elif not math.isfinite(value):
             cause = f"the board sent {raw}"

@@ -1,31 +1,212 @@
-"""Whether a board's unit is plainly not a vital's."""
+"""The units that boards print, and whether one suits a vital."""
 
-_PREFIXED = ("v", "a", "w", "wh", "ah", "g", "m", "s", "pa", "bar", "hz", "ohm")
-_KNOWN = {prefix + unit for unit in _PREFIXED for prefix in ("", "u", "m", "k")}
-_KNOWN |= {"c", "f", "k", "psi", "cm", "rad", "deg", "rad/s", "deg/s", "rpm"}
-_SPELLINGS = {
-    "celsius": "c",
-    "fahrenheit": "f",
-    "kelvin": "k",
-    "degrees": "deg",
-    "radians": "rad",
-    "dps": "deg/s",
-    "hpa": "mbar",
-    "ohms": "ohm",
-    "kohms": "kohm",
-    **dict.fromkeys(("volt", "volts"), "v"),
-    **dict.fromkeys(("amp", "amps"), "a"),
-    **dict.fromkeys(("watt", "watts"), "w"),
+import math
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class PhysicalUnit(NamedTuple):
+    """A number in this unit is `number * size + zero` in its dimension's first unit."""
+
+    name: str
+    dimension: str
+    size: float
+    zero: float = 0.0
+
+
+# By dimension: the spellings of each unit, and its size. "~" takes a metric prefix.
+_TABLE: dict[str, dict[str, float]] = {
+    "voltage": {"~V ~volt vdc vac vrms": 1},
+    "current": {"~A ~amp ~ampere": 1},
+    "power": {"~W ~watt": 1, "hp horsepower": 745.7},
+    "energy": {"~Wh watthour": 1, "~J ~joule": 1 / 3600},
+    "charge": {"~Ah amphour": 1},
+    "resistance": {"~ohm": 1},
+    "frequency": {"~Hz ~hertz": 1},
+    "angle": {"deg degree °": 1, "rad radian": 180 / math.pi, "rev revolution turn": 360},
+    "angular speed": {"deg/s dps": 1, "mdps": 1e-3, "rad/s": 180 / math.pi, "rpm": 6, "rps": 360},
+    # One dimension, since a load cell's kilograms are a force.
+    "weight": {
+        "~g ~gram ~gramme ~gf gm": 1,
+        "kg kilo": 1000,
+        "lb lbf pound": 453.59237,
+        "oz ozf ounce": 28.349523,
+        "stone": 6350.29318,
+        "tonne ton": 1e6,
+        "~N ~newton": 1000 / 9.80665,
+    },
+    "torque": {
+        "~Nm newtonmeter newtonmetre": 1,
+        "Ncm": 0.01,
+        "kgcm kgfcm": 0.0980665,
+        "ftlb lbft lbfft footpound": 1.355818,
+        "inlb lbin lbfin": 0.112985,
+        "ozin": 0.00706155,
+    },
+    "length": {
+        "~m ~meter ~metre": 1,
+        "cm centimeter centimetre": 0.01,
+        "in inch inches": 0.0254,
+        "ft foot feet": 0.3048,
+        "yd yard": 0.9144,
+        "mi mile": 1609.344,
+    },
+    "speed": {
+        "~m/s mps": 1,
+        "cm/s": 0.01,
+        "km/h kmh kph kmph": 1 / 3.6,
+        "mph mi/h": 0.44704,
+        "knot kt": 0.514444,
+        "ft/s": 0.3048,
+    },
+    "acceleration": {"m/s^2 m/s/s ms^-2 mss": 1},
+    "time": {
+        "~s ~sec ~second": 1,
+        "min minute": 60,
+        "h hr hour": 3600,
+        "day": 86400,
+    },
+    "pressure": {
+        "~Pa ~pascal": 1,
+        "hPa hectopascal": 100,
+        "~bar": 1e5,
+        "psi psig psia": 6894.757,
+        "atm atmosphere": 101325,
+        "mmHg torr": 133.3224,
+        "inHg": 3386.389,
+        "cmH2O": 98.0665,
+        "inH2O": 249.089,
+    },
+    "volume": {"~L ~liter ~litre": 1, "gal gallon": 3.785412, "m^3": 1000},
+    "flow": {"~L/min lpm": 1, "~L/h lph": 1 / 60, "~L/s": 60, "gal/min gpm": 3.785412},
+    "share": {"% percent pct %rh rh": 1, "ppm": 1e-4, "ppb": 1e-7},
+    "density": {"~g/m^3": 1},
+    "illuminance": {"lux lx": 1},
+    "magnetic field": {"~T ~tesla": 1, "gauss": 1e-4, "mgauss milligauss": 1e-7},
+    "level": {"dB dBm dBA decibel": 1},
 }
+_TEMPERATURES = {
+    PhysicalUnit("degC", "temperature", 1): "c celsius centigrade celcius",
+    PhysicalUnit("degF", "temperature", 5 / 9, -160 / 9): "f fahrenheit farenheit",
+    PhysicalUnit("K", "temperature", 1, -273.15): "k kelvin",
+}
+_PREFIXES = {("", ""): 1, ("u", "micro"): 1e-6, ("m", "milli"): 1e-3, ("k", "kilo"): 1e3}
+# Units with no size. They are never judged.
+_COUNTS = re.compile(r"(?:count|tick|step|pulse|byte|bit|lsb|unit|cycle|sample)s?|raw|bpm|kb")
+
+_DEGREES = re.compile(r"(?:deg(?:rees?|s)?\.?|[°*])[ _]?(?=[cfk])")
+_SYMBOLS = str.maketrans(
+    {"μ": "u", "ω": "ohm", "º": "°", "˚": "°", "℃": "c", "℉": "f", "²": "^2", "³": "^3"}
+)
+
+
+def _units() -> Iterator[tuple[str, PhysicalUnit]]:
+    for dimension, sizes in _TABLE.items():
+        for spellings, size in sizes.items():
+            name = spellings.split()[0].lstrip("~")
+            for spelling in spellings.casefold().split():
+                if not spelling.startswith("~"):
+                    yield spelling, PhysicalUnit(name, dimension, size)
+                    continue
+                for (symbol, word), factor in _PREFIXES.items():
+                    unit = PhysicalUnit(symbol + name, dimension, size * factor)
+                    yield symbol + spelling[1:], unit
+                    yield word + spelling[1:], unit
+    for unit, spellings in _TEMPERATURES.items():
+        for spelling in spellings.split():
+            yield spelling, unit
+
+
+_UNITS = dict(_units())
+
+
+@lru_cache(maxsize=1024)
+def find_unit(text: str) -> PhysicalUnit | None:
+    """The unit that `text` spells, in any letter case, or None for free text."""
+    plain = _DEGREES.sub("", text.casefold().translate(_SYMBOLS).strip())
+    plain = re.sub(r"(?<=/[sm])([23])$", r"^\1", plain.replace(" per ", "/"))
+    plain = re.sub(r"(?<=\w)[ *·.-](?=[^\W\d])|(?<=%) ", "", plain)
+    return _spelled(plain) or _ratio(plain)
+
+
+def _spelled(plain: str) -> PhysicalUnit | None:
+    is_plural = plain.endswith("s") and (len(plain) > 3 or plain in ("lbs", "kgs", "kts", "hrs"))
+    return _UNITS.get(plain) or (_UNITS.get(plain[:-1]) if is_plural else None)
+
+
+def _ratio(plain: str) -> PhysicalUnit | None:
+    """As in "miles/hour"."""
+    above, _, below = plain.partition("/")
+    top, bottom = _spelled(above), _spelled(below)
+    if top is None or bottom is None:
+        return None
+    name = f"{top.name}/{bottom.name}"
+    made_up = PhysicalUnit(name, f"{top.dimension}/{bottom.dimension}", top.size / bottom.size)
+    return _UNITS.get(name.casefold(), made_up)
+
+
+def is_unit(text: str) -> bool:
+    """Whether `text` is a unit that boards are known to print."""
+    return find_unit(text) is not None or bool(_COUNTS.fullmatch(text.casefold())) or text == "*"
+
+
+def unit_name(text: str) -> str:
+    """One spelling for all the spellings of a unit."""
+    unit = find_unit(text)
+    return unit.name if unit else text.casefold().removesuffix("s")
+
+
+def same_dimension(one: str, other: str) -> bool:
+    first, second = find_unit(one), find_unit(other)
+    return first is not None and second is not None and first.dimension == second.dimension
 
 
 def units_differ(one: str, other: str) -> bool:
-    """Free text, such as "counts", is not judged."""
-    units = {_plain(one), _plain(other)} & _KNOWN
-    return len(units) == 2 and units not in ({"deg", "c"}, {"deg", "f"})  # "deg" may be either
+    """Whether two units are plainly not the same. Free text, such as "counts", is not judged."""
+    first, second = find_unit(one), find_unit(other)
+    if first is None or second is None:
+        return False
+    if {first.name, second.name} in ({"deg", "degC"}, {"deg", "degF"}):  # "deg" may be either
+        return False
+    is_same_size = math.isclose(first.size, second.size) and first.zero == second.zero
+    return not (first.dimension == second.dimension and is_same_size)
 
 
-def _plain(unit: str) -> str:
-    unit = unit.casefold().replace("μ", "u").replace("ω", "ohm").strip()
-    scale = unit.removeprefix("deg").lstrip("°º* ")
-    return scale if scale in ("c", "f", "k") else _SPELLINGS.get(unit, unit)
+UNJUDGED = 100.0
+
+
+class Calibration(NamedTuple):
+    """How a channel turns a board's number into a value in `unit`, its vital's."""
+
+    unit: str = ""
+    scale: float = 1.0
+    offset: float = 0.0
+    is_given: bool = False  # the rig sets a scale or an offset
+
+    def misfit(self, sent: str) -> float:
+        """How badly numbers in the unit `sent` suit the channel.
+
+        Returns:
+            0 if the calibration converts them exactly, and more the further it is from that;
+            `UNJUDGED` or more if the units do not tell; infinity if they would read wrong.
+        """
+        source, target = find_unit(sent), find_unit(self.unit)
+        differ = units_differ(sent, self.unit)
+        if differ and not self.is_given:
+            return math.inf
+        if source is None or target is None:
+            return UNJUDGED
+        if source.dimension != target.dimension:  # as from a sensor's volts to degrees
+            return UNJUDGED + differ
+        misfit = self._distance(
+            source.size / target.size, (source.zero - target.zero) / target.size
+        )
+        # A small trim converts nothing. A bare "scale: 1" says that the board's unit is wrong.
+        trim = self._distance(1, 0)
+        is_trim = 0 < trim < min(misfit, 1) and 0.8 < self.scale < 1.25
+        return math.inf if differ and is_trim else misfit
+
+    def _distance(self, scale: float, offset: float) -> float:
+        return abs(math.log(abs(self.scale)) - math.log(scale)) + abs(self.offset - offset) / 100

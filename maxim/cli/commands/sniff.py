@@ -18,10 +18,10 @@ def sniff(
     as_json: Json = False,
 ) -> None:
     """Show what a serial board prints, and propose its channels. Nothing is sent."""
-    from maxim.backends.boards.serial import sniffing
+    from maxim.backends.boards.serial import sniffer
     from maxim.cli.views.serial import show_sniffed
 
-    found = sniffing.sniff(port, baud, seconds or 0.0)
+    found = sniffer.sniff(port, baud, seconds or 0.0)
     (write_json if as_json else show_sniffed)(found)
     if found["error"]:
         say("error", found["error"])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from maxim.backends.boards.modbus.profile import ProfileSpec
-from maxim.backends.boards.serial.script import Script
+from maxim.backends.boards.serial.script import BoardScript
 from maxim.body.schema import BodySpec
 from maxim.cli.schemas.generator import AsWritten
 from maxim.errors import MaximError, suggest
@@ -20,7 +20,7 @@ KINDS: dict[str, type[Spec]] = {
     "scenario": ScenarioSpec,
     "rig": RigSpec,
     "profile": ProfileSpec,
-    "board": Script,
+    "board": BoardScript,
     "config": ReasoningSettings,
 }
 

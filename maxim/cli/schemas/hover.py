@@ -132,7 +132,7 @@ HOVER: dict[str, dict[str, str]] = {
         "register": "The address on the wire, counted from 0.",
         "order": "The order of the bytes in a value of several registers.",
     },
-    "Script": {
+    "BoardScript": {
         "rate": "Lines a second.",
         "values": "What the board prints at the start, by key.",
         "line": "The line to print, with {key} for each value.",

@@ -28,6 +28,9 @@ def show_sniffed(found: dict[str, Any]) -> None:
     for drop in found["dropped"].values():
         line = f"{drop['count']:,} dropped: {drop['why']}: {drop['example'].expandtabs()}"
         terminal.hang(text("  "), text(line, "yellow"))
+    for key in found["shared"]:
+        line = f'More than one sensor or unit has the key "{key}". The words after @ pick one.'
+        terminal.hang(text("  "), text(line, "yellow"))
     if found["channels"]:
         keys = table("key", "values", "lowest", "highest", "unit", right=(1, 2, 3))
         for name, key in found["channels"].items():

@@ -19,3 +19,23 @@ def test_another_unit(pair):
 )
 def test_the_same_unit_or_free_text(pair):
     assert not units_differ(*pair.split("|"))
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["kg", "Kilograms", "kgf", "kgs"],
+        ["lb", "lbs", "pounds"],
+        ["N", "newtons"],
+        ["Nm", "N·m", "N.m", "N m"],
+        ["m/s^2", "m/s²", "m/s2", "m/s/s"],
+        ["mph", "miles per hour"],
+        ["ms", "milliseconds"],
+        ["%", "% RH", "percent"],
+        ["degF", "degrees Fahrenheit", "℉", "deg_F"],
+    ],
+)
+def test_spellings_of_one_unit_differ_only_from_another(spellings):
+    for spelling in spellings:
+        assert not units_differ(spelling, spellings[0])
+        assert units_differ(spelling, "oz") and units_differ(spelling, "m")

@@ -33,7 +33,7 @@ def _no_arguments(line: str | Literal[False]) -> str | Literal[False]:
     return line
 
 
-class ActionSpec(Spec):
+class SerialActionSpec(Spec):
     send: Annotated[str, BeforeValidator(_one_line)]
     safe: Annotated[str | Literal[False], BeforeValidator(_one_line), AfterValidator(_no_arguments)]
 

@@ -11,9 +11,10 @@ from maxim.backends.boards.channels import Channels
 from maxim.backends.boards.outbox import Outbox
 from maxim.backends.boards.outputs import Outputs
 from maxim.backends.boards.ports import LINK_ERRORS, open_port
-from maxim.backends.boards.serial.actions import ActionSpec, check_template, render
+from maxim.backends.boards.serial.actions import SerialActionSpec, check_template, render
 from maxim.backends.boards.serial.decoder import Decoder
-from maxim.backends.boards.serial.forms import fold, framed, quantity
+from maxim.backends.boards.serial.fields import fold
+from maxim.backends.boards.serial.forms import framed
 from maxim.backends.boards.serial.spec import SerialSpec
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
@@ -40,10 +41,8 @@ class SerialBoard:
         self.label = f"serial at {spec.port}"
         self._spec, self._document, self._where = spec, document, where
         self._keys = {fold(key): key for key in spec.channels}
-        self._decoder = Decoder(self._keys, spec.columns, spec.checksum)
-        self._filtered = any(channel.median > 1 for channel in spec.channels.values())
         self._outbox = Outbox(wake=lambda: None)  # the thread looks after every read
-        self._actions: dict[int, ActionSpec] = {}
+        self._actions: dict[int, SerialActionSpec] = {}
         self._thread: threading.Thread | None = None
         self._closing = threading.Event()
         self._trouble = ""  # why the port is not open
@@ -55,6 +54,8 @@ class SerialBoard:
         self._channels = Channels(
             self._spec.channels, binding.model, document, (*where, "channels")
         )
+        calibrations = {name: self._channels.calibration(key) for name, key in self._keys.items()}
+        self._decoder = Decoder(calibrations, self._spec.columns, self._spec.checksum)
         for tool, action in self._spec.actions.items():
             with document.at(*where, "actions", tool):
                 affordance = binding.model.affordance(tool)
@@ -92,16 +93,20 @@ class SerialBoard:
 
     def read(self, now: float) -> Reading:
         measurements, causes = self._channels.read(now)
-        decoder = self._decoder
-        for key, written in self._keys.items():
-            channel = self._spec.channels[written]
-            if trouble := self._trouble:
-                causes[channel.vital] = trouble
-            elif (latest := measurements.get(channel.vital)) is None:
-                if key not in decoder.seen:
-                    causes[channel.vital] = decoder.why_missing(self._spec.baud)
-            elif now - latest.taken_at > latest.max_age and (why := decoder.last_drop):
-                causes[channel.vital] = f"too old; the last line was dropped: {why}"
+        decoder, trouble = self._decoder, self._trouble
+        for name, key in self._keys.items():
+            path = self._spec.channels[key].vital
+            latest = measurements.get(path)
+            cause = ""
+            if trouble:
+                cause = trouble
+            elif latest is None:
+                cause = decoder.why_missing(self._spec.baud, name)
+            elif now - latest.taken_at > latest.max_age:
+                why = decoder.why_stale(name)
+                cause = why and f"too old; {why}"
+            if cause:
+                causes[path] = cause
         return Reading(
             measurements,
             self._outbox.endings(),
@@ -218,7 +223,7 @@ class SerialBoard:
                     self._channels.restart()
                 heard = at
                 self._take(data, at)
-            listening = listening or not self._keys.keys().isdisjoint(self._decoder.seen)
+            listening = listening or self._decoder.has_spoken
             if listening:
                 self._outbox.flush(send, lambda: undo(self._safe_lines))
                 undo()
@@ -228,13 +233,13 @@ class SerialBoard:
                 tried.update(owed)
 
     def _take(self, data: bytes, at: float) -> None:
-        for line in data.splitlines(keepends=True) if self._filtered else [data]:
-            self._take_newest(line, at)
-
-    def _take_newest(self, data: bytes, at: float) -> None:
-        for key, (text, began) in self._decoder.feed(data, at).items():
-            found = quantity(text)
-            if found is None or found[0] != found[0]:
-                self._channels.reject(self._keys[key], f"the board sent {text[:40]!r}", began)
-            else:
-                self._channels.put(self._keys[key], found[0], began, unit=found[1])
+        for name, samples in self._decoder.feed(data, at).items():
+            key = self._keys[name]
+            has_median = self._spec.channels[key].median > 1
+            for sample in samples if has_median else samples[-1:]:
+                if sample.is_doubt:
+                    self._channels.lose(sample.cause, key)
+                elif sample.cause or sample.value is None:
+                    self._channels.reject(key, sample.cause, sample.at)
+                else:
+                    self._channels.put(key, sample.value, sample.at)

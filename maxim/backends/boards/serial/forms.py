@@ -3,43 +3,42 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import reduce
 from operator import xor
-from typing import Any, NamedTuple
+from typing import Any
 
-_NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
-_FAILURE = r"(?i:[-+]?(?:nan|inf|ovf)|\?)"  # what an AVR prints in place of a number
-_UNIT = (
-    r"(?i:[°º*] ?[cf]?|deg ?[cf]?|celsius|fahrenheit|% ?(?:rh)?|[mkuµμ]?(?:v|a|w|wh|ah|g|m|s|n|t)"
-    r"|[cfk]|[hk]?pa|m?bar|psi|k?hz|rpm|pp[mb]|lu?x|dbm?|cm|nm|k?(?:ohms?|Ω)|volts?|amps?|watts?"
-    r"|m/s(?:\^?2|²)?|rad(?:/s)?|dps)"
+from maxim.backends.boards.serial.fields import (
+    FAILURE,
+    NUMBER,
+    BareRow,
+    Dropped,
+    LineField,
+    ParsedLine,
+    Quantity,
+    fold,
 )
-_QUANTITY = re.compile(rf"({_NUMBER}|{_FAILURE}) ?({_UNIT})?")
-# A thermometer's second scale, as in "23.5°C 74.3°F", is passed over.
-_SECOND_SCALE = re.compile(rf"(?<=[°*]C) +(?:{_NUMBER}|{_FAILURE}) ?[°*]F")
-_VALUE_THEN_LABEL = re.compile(rf"((?:{_NUMBER}|{_FAILURE})(?: ?{_UNIT})?) +(\S.*)")
-_PLAIN_LINE = re.compile(r"(?:[a-z_]\w*+[=:]-?\d++(?:\.\d++)?+(?:[,; \t]|$))++", re.ASCII)
-_PLAIN_PAIR = re.compile(r"(\w++)[=:]([-.\d]++)", re.ASCII)
-_CLOCK = re.compile(r"(?<![\d.])\d\d?:\d\d:\d\d(?:\.\d+)?")
-_PREFIX = re.compile(r"^(?:\[[\d?. ]*\]|\?(?: ->)?|>) *")  # a time stamp, or Teleplot's mark
-_JSON_FAILURE = re.compile(rf"(?<=[:,\[]) *{_FAILURE}(?= *[,}}\]])")
-_NAME = re.compile(r"[^\W\d]")
+from maxim.backends.boards.serial.labels import parse_labelled
+from maxim.backends.boards.serial.log_prefix import hide_colons, split_prefix, without_stamp
+from maxim.backends.boards.serial.quantities import quantity
+from maxim.backends.boards.serial.vocabulary import FAILURES, has_any
+from maxim.backends.boards.units import same_dimension
+
+_JSON_FAILURE = re.compile(rf"(?<=[:,\[]) *{FAILURE}(?= *[,}}\]])")
+_JSON_AFTER_TITLE = re.compile(r"([^{]*+)(\{ *[\"'].*\})")
+_PYTHON_WORDS = {"'": '"', "True": "true", "False": "false", "None": "null"}
+_VALUE = rf"(?:{NUMBER}|{FAILURE})"
+_POINT = rf"{_VALUE}(?::{_VALUE}){{0,2}}"
+_TELEPLOT = re.compile(
+    rf">(?P<name>[^:|,=]+)(?:,(?P<widget>[^:|=]*))?:(?P<points>{_POINT}(?:;{_POINT})*);?"
+    r"(?:§(?P<unit>[^|]*))?(?:\|(?P<flags>[a-z,]*))?"
+)
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
-
-
-class Dropped(Exception):
-    """A line gives no values. `cause` is what it is counted under."""
-
-    def __init__(self, cause: str, why: str = "") -> None:
-        super().__init__(why or cause)
-        self.cause = cause
-
-
-class Row(NamedTuple):
-    """Values, or the names of columns, with no labels."""
-
-    separator: str
-    cells: list[str]
+_BANNER = re.compile(r"[-=*#_~]{2}[-=*#_~ ]*+(?:[^=:]*+=*+|.*[-=*#_~]{2})")
+_NUMBER_AHEAD = rf"(?=[(\[]?(?:[-+]?\.?\d|{FAILURE}(?!\w)))"
+_LINK = re.compile(rf" (?:is|was|>>|->) +{_NUMBER_AHEAD}")
+_NAME_THEN_NUMBER = re.compile(rf"(?<![^\s,;|:])([^\W\d][^\s,;|:=]*+)[ \t,;|]++{_NUMBER_AHEAD}")
+_UNIT_AFTER_NUMBER = re.compile(r"\d ?$")
 
 
 def checksum(payload: bytes) -> int:
@@ -50,101 +49,159 @@ def framed(line: str) -> str:
     return f"${line}*{checksum(line.encode()):02X}"
 
 
-def fold(key: str) -> str:
-    """Keys match whatever their letter case and spacing."""
-    return " ".join(key.casefold().split())
+def parse(text: str) -> ParsedLine | BareRow:
+    """The fields of a line, or else the cells of a row.
 
-
-def quantity(text: str) -> tuple[float, str] | None:
-    """A number and its unit. Stricter than `float`, which takes `1_0`. A failure is NaN."""
-    if not (found := _QUANTITY.fullmatch(text)):
-        return None
-    return float(found[1] if found[1][-1].isdigit() else "nan"), found[2] or ""
-
-
-def plain_pairs(text: str) -> dict[str, str] | None:
-    """The commonest form, quickly: one-word labels and numbers with no units."""
-    if not _PLAIN_LINE.fullmatch(text := text.lower()):
-        return None
-    values = dict(pairs := _PLAIN_PAIR.findall(text))
-    return values if len(values) == len(pairs) else None
-
-
-def parse(text: str) -> dict[str, str] | Row:
-    """The text of each value by its folded key, or else the cells of a row."""
+    Raises:
+        Dropped: If it is torn, or can be read in two ways.
+    """
     if text.startswith("{"):
-        return _once_each(_json_pairs(text))
-    text = _CLOCK.sub("?", text)
-    if ";" in text.rstrip(";") and _DECIMAL_COMMA.search(text):
-        if re.search(r"\d\.\d|,\d+,", text):
-            raise Dropped("ambiguous", "its commas may be decimal marks or separators")
-        text = _DECIMAL_COMMA.sub(".", text)
-    if ":" in text or "=" in text:
-        return _once_each(_labelled_pairs(text))
-    return _row(text)
+        return ParsedLine(_json_fields(text))
+    teleplot = _TELEPLOT.fullmatch(text)
+    if teleplot:
+        return ParsedLine(_teleplot_fields(teleplot))
+    text = hide_colons(text)
+    prefix, message = split_prefix(text)
+    if _BANNER.fullmatch(message) and not re.search(r"[^=][:=] ?-?\d", message):
+        raise Dropped("no values")
+    line = _titled_json(message)
+    if line is None and (":" in message or "=" in message):
+        line = _labelled(_with_decimal_points(message))
+    if line is not None:
+        return _under_prefix(line, prefix)
+    pairs = _pairs(_with_decimal_points(message))
+    # A bare time stamp before a row is that row's first column.
+    is_column = not re.search(r"[A-Za-z>]", prefix)
+    row = _row(_with_decimal_points(text if is_column else message))
+    return row._replace(prefix=prefix, pairs=pairs and _under_prefix(pairs, prefix))
 
 
-def _once_each(pairs: Iterator[tuple[str, str]]) -> dict[str, str]:
-    values: dict[str, str] = {}
-    for label, value in pairs:
-        if (key := fold(label)) in values:
-            raise Dropped("ambiguous", "a key comes twice, so two lines may have run together")
-        if not (key + value).isprintable():  # JSON can escape anything
-            raise Dropped("not text", "it holds characters that are not text")
-        values[key] = value
-    return values
+def _with_decimal_points(text: str) -> str:
+    if ";" not in text.rstrip(";") or not _DECIMAL_COMMA.search(text):
+        return text
+    if re.search(r"\d\.\d|,\d+,", text):
+        raise Dropped("ambiguous", "its commas may be decimal marks or separators")
+    return _DECIMAL_COMMA.sub(".", text)
 
 
-def _json_pairs(text: str) -> Iterator[tuple[str, str]]:
-    def walk(key: str, node: Any) -> Iterator[tuple[str, str]]:
-        if isinstance(node, tuple | list):
-            for name, child in node if isinstance(node, tuple) else enumerate(node, 1):
-                yield from walk(f"{key}.{name}" if key else str(name), child)
-        else:
-            yield key, "null" if node is None else str(int(node) if type(node) is bool else node)
+def _under_prefix(line: ParsedLine, prefix: str) -> ParsedLine:
+    line.prefix = prefix
+    tag = without_stamp(prefix)
+    if not tag or not line.fields:
+        return line
+    # The prefix and the first label together are a key too, as in "[motor] temp".
+    first = line.fields[0]
+    tags = (tag, tag.rpartition("]")[2])
+    keys = (first.key, *first.aliases)
+    first.aliases += tuple(fold(each + key) for each in tags if each.strip() for key in keys)
+    for field in line.fields:
+        field.is_embedded = True
+    # A log message that only begins like a value says nothing of that value.
+    line.fields = [field for field in line.fields if not _is_prose(field.quantity.text)]
+    return line
 
+
+def _is_prose(text: str) -> bool:
+    return bool(re.match(r"[^\W\d]+ +[^\W\d]", text)) and not has_any(text, FAILURES)
+
+
+def _labelled(text: str) -> ParsedLine:
+    line = parse_labelled(text)
+    if all(field.quantity.value is None for field in line.fields):
+        pairs = _pairs(text)  # as in "motor: speed 1200 rpm"
+        taken = {field.key for field in line.fields}
+        line.fields += [field for field in pairs.fields if field.key not in taken] if pairs else []
+    return line
+
+
+def _pairs(text: str) -> ParsedLine | None:
+    """Read names and numbers that have no mark between them, by putting the marks in."""
+    if not re.match(r"\s*'?[^\W\d]", text):
+        return None
+    marked, links = _LINK.subn(": ", text)
+    if not links:
+        marked = _NAME_THEN_NUMBER.sub(_with_mark, text)
+    if marked == text:
+        return None
+    with suppress(Dropped):
+        line = parse_labelled(marked)
+        for field in line.fields:
+            field.is_embedded = True
+        return line
+    return None
+
+
+def _with_mark(name: re.Match[str]) -> str:
+    follows_a_number = _UNIT_AFTER_NUMBER.search(
+        name.string[max(name.start() - 2, 0) : name.start()]
+    )
+    is_first_scale = follows_a_number and same_dimension(name[1], "degC")  # as in "20 C 68 F"
+    if is_first_scale or quantity(name[1]):
+        return name[0]
+    return f"{name[1]}: "
+
+
+def _teleplot_fields(found: re.Match[str]) -> list[LineField]:
+    """`>name[,widget]:[time:]value[;…][§unit][|flags]`. Of several points, the last is newest."""
+    key, unit = fold(found["name"]), (found["unit"] or "").strip()
+    numbers = found["points"].split(";")[-1].split(":")
+    if "xy" in (found["flags"] or "").split(",") and len(numbers) > 1:
+        axes = zip("xy", numbers, strict=False)
+        return [LineField(f"{key}.{axis}", Quantity(text, unit)) for axis, text in axes]
+    is_untimed_series = ";" in found["points"] and len(numbers) == 1
+    if len(numbers) > 2 or is_untimed_series:
+        raise Dropped("ambiguous", "it is not clear which of its numbers is the value")
+    aliases = (fold(found["widget"]),) if found["widget"] else ()
+    return [LineField(key, Quantity(numbers[-1], unit), aliases=aliases)]
+
+
+def _titled_json(text: str) -> ParsedLine | None:
+    found = _JSON_AFTER_TITLE.fullmatch(text)
+    if found is None or re.search(r"[:=] *[-+.\d]", found[1]):
+        return None
+    try:
+        fields = _json_fields(found[2])
+    except Dropped:
+        return None
+    for field in fields:
+        field.title, field.is_embedded = found[1], True
+        field.aliases = (f'"{field.key.rpartition(".")[2]}"',)  # the label, as it stands
+    return ParsedLine(fields)
+
+
+def _json_fields(text: str) -> list[LineField]:
+    if '"' not in text:  # MicroPython prints a dict so
+        text = re.sub(r"'|\b(?:True|False|None)\b", lambda word: _PYTHON_WORDS[word[0]], text)
     text = _JSON_FAILURE.sub('"nan"', text)
     try:
-        yield from walk(
-            "", json.loads(text, object_pairs_hook=tuple, parse_float=str, parse_int=str)
-        )
+        tree = json.loads(text, object_pairs_hook=tuple, parse_float=str, parse_int=str)
+        leaves = list(_leaves("", tree))
     except (ValueError, RecursionError):
         raise Dropped("torn", "it is not whole JSON") from None
+    fields = [LineField(fold(key), quantity(leaf) or Quantity(leaf)) for key, leaf in leaves]
+    if not all((field.key + "".join(field.quantity)).isprintable() for field in fields):
+        raise Dropped("not text", "it holds characters that are not text")  # JSON can escape any
+    return fields
 
 
-def _labelled_pairs(text: str) -> Iterator[tuple[str, str]]:
-    text = _SECOND_SCALE.sub("", _PREFIX.sub("", text))
-    # "=" is left where the value follows at once, and ":" where there was a gap.
-    text = re.sub(r"(?<!\s)\s*+[:=](\s*+)", lambda found: ":" if found[1] else "=", text)
-    for position, field in enumerate(re.split(r"[,;|\t]", text)):
-        label, *rest = re.split(r"([:=])", field.strip())
-        if not rest:
-            if position and label and not _NAME.match(label) and label != "%":
-                why = "a value has no label. Print decimals with a point, or put ; between values"
-                raise Dropped("ambiguous", why)
-            continue
-        for mark, piece in zip(rest[:-2:2], rest[1:-2:2], strict=True):
-            if found := _VALUE_THEN_LABEL.fullmatch(piece):
-                value, following = found.groups()
-            else:
-                value, gap, following = piece.partition("  " if "  " in piece else " ")
-                if gap == " " and mark == ":":  # as in "Error: max temp: 80"
-                    raise Dropped("no values")
-            if not _NAME.match(following.lstrip()):
-                raise Dropped("torn", "a value runs into the next label")
-            yield label, value
-            label = following
-        yield label, rest[-1]
+def _leaves(key: str, node: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(node, tuple | list):
+        for name, child in node if isinstance(node, tuple) else enumerate(node, 1):
+            yield from _leaves(f"{key}.{name}" if key else str(name), child)
+    elif node is None:
+        yield key, "null"
+    else:
+        yield key, str(int(node) if isinstance(node, bool) else node)
 
 
-def _row(text: str) -> Row:
+def _row(text: str) -> BareRow:
     if text[0] + text[-1] in ("()", "[]"):
         text = text[1:-1]
-    if quantity(text):
-        return Row(" ", [text])
+    if "\t" not in text and quantity(text):
+        return BareRow(" ", [text])
     separator = next((mark for mark in ";\t,|" if mark in text), " ")
     cells = text.removesuffix(separator).split(separator if separator != " " else None)
     cells = [cell.strip().strip('"') for cell in cells]
-    if any(re.fullmatch(rf"{_NUMBER}(?:[, ]+{_NUMBER})+", cell) for cell in cells):
+    if any(re.fullmatch(rf"{NUMBER}(?:[, ]+{NUMBER})+", cell) for cell in cells):
         raise Dropped("ambiguous", "it mixes separators. Put ; between values with decimal commas")
-    return Row(separator if len(cells) > 1 else " ", cells)
+    return BareRow(separator if len(cells) > 1 else " ", cells)

@@ -1,5 +1,6 @@
 """Playing a scripted board on a pseudo-terminal, for people with no hardware."""
 
+import math
 import os
 import random
 import signal
@@ -12,8 +13,8 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from maxim.backends.boards.serial.forms import quantity
-from maxim.backends.boards.serial.script import Script
+from maxim.backends.boards.serial.quantities import quantity
+from maxim.backends.boards.serial.script import BoardScript
 from maxim.errors import MaximError
 
 _MAX_HEARD = 4096  # bytes
@@ -77,7 +78,7 @@ class Socket:
 
 
 class Player:
-    def __init__(self, script: Script, socket: Socket, say: Callable[[str], None]) -> None:
+    def __init__(self, script: BoardScript, socket: Socket, say: Callable[[str], None]) -> None:
         self._script, self._socket, self._say = script, socket, say
         self._moments = script.moments()
         self._noise = random.Random(0)
@@ -87,11 +88,13 @@ class Player:
 
     def cue(self, words: str) -> None:
         key, _, text = (part.strip() for part in words.partition("="))
+        found = quantity(text)
         if words in ("unplug", "replug"):
             self._pulled = words == "unplug"
-        elif key in self._script.values and (found := quantity(text)):
-            self._held[key] = found[0]
-            self._say(f"holding {key} at {found[0]:g}")
+        elif key in self._script.values and found:
+            value = math.nan if found.value is None else found.value
+            self._held[key] = value
+            self._say(f"holding {key} at {value:g}")
         elif words:
             names = ", ".join(self._script.values)
             self._say(f"not understood. Type unplug, replug, or NAME=NUMBER for one of: {names}")
@@ -114,7 +117,7 @@ class Player:
 
 
 def play(
-    script: Script,
+    script: BoardScript,
     link: Path | None,
     say: Callable[[str], None],
     seconds: float | None = None,

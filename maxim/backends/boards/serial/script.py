@@ -17,7 +17,7 @@ _PLACE = re.compile(r"\{([\w ]+)\}")
 Value = Annotated[Number, Field(ge=-1e15, le=1e15)]
 
 
-class Step(Spec):
+class BoardStep(Spec):
     seconds: Annotated[Number, Field(gt=0, le=1e9)]
     set: dict[str, Value] = {}  # at its start
     to: dict[str, Value] = {}  # in a straight line, by its end
@@ -25,14 +25,14 @@ class Step(Spec):
     fault: Literal["stall", "noise", "unplug"] | None = None
 
 
-class Script(Spec):
+class BoardScript(Spec):
     version: Version = 1
     description: str = ""
     rate: Annotated[Number, Field(ge=0.01, le=1000)] = 10.0  # lines a second
     values: Annotated[dict[str, Value], Field(min_length=1)]
     line: str = ""  # with {name} for each value; by default name=value, with commas between
     checksum: bool = False
-    steps: tuple[Step, ...] = ()
+    steps: tuple[BoardStep, ...] = ()
     repeat: bool = True
 
     def moments(self) -> Iterator[tuple[dict[str, float], str, str | None]]:
@@ -57,12 +57,12 @@ class Script(Spec):
         return framed(line) if self.checksum else line
 
 
-def load_script(name: str) -> Script:
+def load_script(name: str) -> BoardScript:
     return parse_script(Document.read(find_file(name, "hardware/boards", [Path()])))
 
 
-def parse_script(document: Document) -> Script:
-    script = document.parse(Script)
+def parse_script(document: Document) -> BoardScript:
+    script = document.parse(BoardScript)
     used: list[tuple[Where, str]] = [(("line",), key) for key in _PLACE.findall(script.line)]
     for position, step in enumerate(script.steps):
         used += [(("steps", position, "set", key), key) for key in step.set]

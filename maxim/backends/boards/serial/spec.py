@@ -6,8 +6,9 @@ from pydantic import model_validator
 
 from maxim.backends.boards.channels import ChannelSpec
 from maxim.backends.boards.ports import Baud, Port
-from maxim.backends.boards.serial.actions import ActionSpec
-from maxim.backends.boards.serial.forms import fold
+from maxim.backends.boards.serial.actions import SerialActionSpec
+from maxim.backends.boards.serial.fields import fold
+from maxim.backends.boards.serial.key_reader import split_name
 from maxim.backends.device import Device, DeviceSpec
 from maxim.errors import suggest
 from maxim.files.document import Document, Where
@@ -21,7 +22,7 @@ class SerialSpec(DeviceSpec):
     checksum: bool = False  # $…*hh on every line, both ways
     columns: Names = ()  # for rows of bare values whose header is missing or missed
     channels: dict[str, ChannelSpec] = {}
-    actions: dict[str, ActionSpec] = {}
+    actions: dict[str, SerialActionSpec] = {}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -32,7 +33,7 @@ class SerialSpec(DeviceSpec):
             if twice := next((name for name in folded if folded.count(name) > 1), None):
                 raise key_error(field, f'"{twice}" comes twice; letter case does not count.')
         for key in self.channels if self.columns else ():
-            if fold(key) not in map(fold, self.columns):
+            if {fold(key), split_name(key)[0]}.isdisjoint(map(fold, self.columns)):
                 raise key_error("columns", f'no column is "{key}". {suggest(key, self.columns)}')
         for tool, action in self.actions.items() if self.checksum else ():
             if {"$", "*"} & set(action.send + (action.safe or "")):

@@ -192,6 +192,32 @@ def test_warm_up_begins_again_after_a_silence(start):
     assert bench.values == {None, 20}
 
 
+def test_two_probes_with_one_key_are_unknown_until_the_rig_picks_one(start, wire):
+    bench = start()
+    bench.shows("probe=1 temp=70\nprobe=2 temp=20", why='"temp @ probe=1", "temp @ probe=2"')
+    assert bench.values == {None}
+    bench.finish()
+    bench = start(channels={"Temp @ Probe: 1": {"vital": TEMP, "max_age": 60}})
+    bench.shows("probe=2 temp=20", why='no line of "temp" has "probe: 1"')
+    bench.shows("probe=1 temp=70\nprobe=2 temp=20", 70)
+    assert bench.values == {None, 70}
+
+
+def test_a_median_does_not_outvote_a_doubt(start, wire):
+    bench = start({"median": 99})
+    wire.send(b"\n" + b"id=1 temp=20\n" * 99)
+    until(lambda: bench.vital["value"] == 20)
+    wire.send(b"id=2 temp=70\nid=1 temp=20\n" * 2)
+    until(lambda: "more than one sensor" in (bench.vital["why"] or ""))
+
+
+def test_a_trimmed_channel_reads_the_line_in_its_vitals_unit(start):
+    bench = start({"offset": 2})
+    bench.shows("Temp = 86.0*F", why="sent *F, but the vital is in degC")
+    bench.shows("Temp = 30.0*C\nTemp = 86.0*F", 32)
+    assert bench.values == {None, 32}
+
+
 SPIKES = f"spikes removed: {TEMP}"
 
 

@@ -4,7 +4,9 @@ import itertools
 import json
 import subprocess
 import sys
-from contextlib import closing
+import threading
+import time
+from contextlib import ExitStack, closing
 
 import pytest
 import yaml
@@ -12,12 +14,13 @@ import yaml
 from maxim.backends.boards.ports import open_port
 from maxim.backends.boards.serial.player import Socket
 from maxim.backends.boards.serial.script import load_script
-from maxim.backends.boards.serial.sniffing import sniff
+from maxim.backends.boards.serial.sniffer import sniff
 from maxim.cli.checking import check_file
 from maxim.cli.views.serial import show_sniffed
 from maxim.errors import MaximError
 from maxim.library import library_files
 from maxim.rigs.loading import load_rig
+from maxim.rigs.session import Session
 
 MAXIM = [sys.executable, "-m", "maxim"]
 
@@ -47,6 +50,69 @@ def test_a_played_board_is_sniffed_and_takes_cues(tmp_path, capsys):
     assert (device.checksum, device.channels["temp"].invalid) == (True, (-127,))
     show_sniffed(found)
     assert "$temp=-127.00*" in capsys.readouterr().out
+
+
+MIXED = """\
+\x1b[0;32mI (88) pump: flow=3.25\x1b[0m
+Tilt X: 1.5, Y: 2.5 deg
+Rate X: 3.5, Y: 4.5 deg/s
+Probe index: 0
+Core: 21.5
+Probe index: 1
+Core: 22.5
+Coil = 60.0*C
+Coil = 140.0*F
+Run: 8.5 furlongs
+PPV\t130
+"""
+
+
+def test_what_sniff_proposes_reads_each_sensor_in_a_rig(tmp_path, capsys):
+    def board():
+        while not done.wait(0.01):
+            wire.send(MIXED.encode())
+
+    def known():
+        return {path: each.value for path, each in device.read(0.0).measurements.items()}
+
+    done = threading.Event()
+    with closing(Socket(tmp_path / "port")) as wire, ExitStack() as stack:
+        wire.plug()
+        thread = threading.Thread(target=board)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(done.set)
+        tries = (sniff(str(wire.link), 9600, 0.3 * 2**n) for n in range(6))
+        found = next(each for each in tries if each["counts"]["lines read"] > 80)
+        proposal = yaml.safe_load(found["proposal"])
+        channels = proposal["devices"][0]["channels"]
+        sensors = {f"v{at}": {"range": [0, 999]} for at in range(len(channels))}
+        for sensor, channel in zip(sensors, channels.values(), strict=True):
+            channel["vital"] = sensor
+        body = {"entity": {"name": "bench", "sensors": sensors}}
+        session = Session(load_rig({"body": body, **proposal}), moving=False)
+        [device] = session.backend.devices
+        device.connect()
+        stack.callback(device.close)
+        deadline = time.monotonic() + 20
+        while len(known()) < len(sensors) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert dict(zip(channels, known().values(), strict=True)) == {
+            "flow": 3.25,
+            "tilt x": 1.5,
+            "y @ tilt": 2.5,
+            "rate x": 3.5,
+            "y @ rate": 4.5,
+            "core @ probe index=0": 21.5,
+            "core @ probe index=1": 22.5,
+            "coil @ degc": 60,
+            "coil @ degf": 140,
+            "run @ furlongs": 8.5,
+            "ppv": 130,
+        }
+    assert sorted(found["shared"]["y"]) == ["y @ rate", "y @ tilt"]
+    show_sniffed(found)
+    assert 'More than one sensor or unit has the key "core"' in capsys.readouterr().out
 
 
 def test_a_silent_port_is_explained_and_a_link_never_replaces_a_file(tmp_path):

@@ -9,19 +9,28 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from maxim.backends.boards.serial.decoder import MAX_LINE, Decoder
-from maxim.backends.boards.serial.forms import framed, quantity
+from maxim.backends.boards.serial.forms import framed
+from maxim.backends.boards.units import Calibration
 
 KEYS = {"temp", "volts"}
 BOTH = {"temp": 23.5, "volts": 12.1}
 
 
+def decoder_of(keys, **settings):
+    return Decoder(keys and dict.fromkeys(keys, Calibration()), **settings)
+
+
+def timed(readings):
+    return {key: (samples[-1].value, samples[-1].at) for key, samples in readings.items()}
+
+
 def decode(stream, keys=KEYS, **settings):
     """The usable values of a stream that begins at the start of a line."""
-    decoder = Decoder(keys, **settings)
+    decoder = decoder_of(keys, **settings)
     stream = stream if isinstance(stream, bytes) else stream.encode()
-    newest = decoder.feed(b"\n" + stream + b"\r\n", 0.0)
-    found = {key: quantity(text) for key, (text, _) in newest.items()}
-    return {k: v[0] for k, v in found.items() if v and math.isfinite(v[0])}, decoder
+    readings = decoder.feed(b"\n" + stream + b"\r\n", 0.0)
+    newest = {key: samples[-1] for key, samples in readings.items() if not samples[-1].cause}
+    return {key: each.value for key, each in newest.items() if math.isfinite(each.value)}, decoder
 
 
 FORMS = [
@@ -130,14 +139,14 @@ def test_a_torn_row_does_not_shift_the_columns():
 
 
 def test_the_first_line_may_be_a_header_but_gives_no_value():
-    assert Decoder(KEYS).feed(b"temp=99\n", 0.0) == {}  # the end of "motor_temp=99"
-    assert Decoder(KEYS).feed(b"amps,temp\n1,2\n", 0.0) == {"temp": ("2", 0.0)}
+    assert decoder_of(KEYS).feed(b"temp=99\n", 0.0) == {}  # the end of "motor_temp=99"
+    assert timed(decoder_of(KEYS).feed(b"amps,temp\n1,2\n", 0.0)) == {"temp": (2, 0.0)}
 
 
 def test_a_line_is_as_old_as_its_first_byte():
-    decoder = Decoder(KEYS)
+    decoder = decoder_of(KEYS)
     assert decoder.feed(b"\nvolts:1", 1.0) == {}
-    assert decoder.feed(b"2.6\ntemp:5\n", 9.0) == {"volts": ("12.6", 1.0), "temp": ("5", 9.0)}
+    assert timed(decoder.feed(b"2.6\ntemp:5\n", 9.0)) == {"volts": (12.6, 1.0), "temp": (5, 9.0)}
 
 
 def test_made_up_keys_cannot_crowd_out_a_wanted_one():
@@ -154,14 +163,14 @@ def test_no_single_corrupt_or_lost_byte_passes_a_checksum():
 
 
 def outcome(chunks, keys):
-    decoder, newest = Decoder(keys), {}
+    decoder, readings = decoder_of(keys), {}
     for chunk in chunks:
-        newest |= decoder.feed(chunk, 0.0)
-    for text, _ in newest.values():
-        quantity(text)
-        text.encode()
+        for key, samples in decoder.feed(chunk, 0.0).items():
+            readings.setdefault(key, []).extend(samples)
+    for sample in itertools.chain(*readings.values()):
+        (sample.unit + sample.cause).encode()
     decoder.why_missing(9600).encode()
-    return newest, decoder.counts()
+    return readings, decoder.counts()
 
 
 PIECES = [form if isinstance(form, bytes) else form.encode() for form in FORMS]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from maxim.backends.boards.modbus.exchange import ModbusRequest
 from maxim.backends.boards.modbus.registers import Location
@@ -27,10 +27,16 @@ def _number_or_word(value: Any) -> float | str | None:
         return str(value)
 
 
+def _function(value: Any) -> Any:
+    if value not in (6, 16):
+        raise ValueError(f"registers are written with function 6 or 16, not {value}.")
+    return value
+
+
 class ModbusAction(Location):
     """What one tool writes."""
 
-    function: Literal[6, 16] | None = None
+    function: Annotated[Literal[6, 16], BeforeValidator(_function)] | None = None
     scale: Number = 1.0
     offset: Number = 0.0
     value: Annotated[Any, AfterValidator(_number_or_word)]  # or a parameter's name

@@ -28,18 +28,14 @@ class ReadBlock:
     @cached_property
     def reads(self) -> tuple[ModbusRequest, ...]:
         request = self.request
-        exponents = {place.scale_register for place in self.channels.values()}
-        outside = [
-            ModbusRequest(request.table, address, 1)
-            for address in sorted(each for each in exponents if each is not None)
-            if not request.start <= address < request.end
-        ]
-        return (*outside, request, *outside)
+        outside = [ModbusRequest(request.table, at, 1) for at in _left_out(request, self.channels)]
+        # Twice in a row, which shows one that changes fast enough to change back meanwhile.
+        return (*outside, *outside, request, *outside)
 
     def decode(self, replies: Sequence[list[int]]) -> dict[str, float | NoValue]:
         """Each channel's number, or why there is none, from the words of each of `reads`.
 
-        A channel whose scale register changed between its two reads is left out.
+        A channel whose scale register changed between its reads is left out.
         """
         words: dict[int, int] = {}
         changed = set()
@@ -76,6 +72,12 @@ def plan_blocks(
     return _Planner(listed, max_gap, max_block).plan(channels, reaching=True)
 
 
+def _left_out(request: ModbusRequest, channels: Mapping[str, ReadLocation]) -> set[int]:
+    """The scale registers of these channels that the read does not cover."""
+    exponents = (place.scale_register for place in channels.values())
+    return {at for at in exponents if at is not None and not request.start <= at < request.end}
+
+
 @dataclass(frozen=True)
 class _Planner:
     listed: set[tuple[str, int]]
@@ -88,8 +90,9 @@ class _Planner:
         groups: list[tuple[ModbusRequest, dict[str, ReadLocation]]] = []
         for key in sorted(spans, key=lambda key: (spans[key].table, spans[key].start)):
             joined = self._joined(groups[-1][0], spans[key]) if groups else None
-            if joined:
-                groups[-1] = (joined, groups[-1][1] | {key: channels[key]})
+            members = (groups[-1][1] if groups else {}) | {key: channels[key]}
+            if joined and len(_left_out(joined, members)) <= 1:  # so its reads stay close together
+                groups[-1] = (joined, members)
             else:
                 groups.append((spans[key], {key: channels[key]}))
         blocks = []

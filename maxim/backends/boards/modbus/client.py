@@ -1,7 +1,6 @@
 """One unit's reads and writes, and the steps that keep its replies tied to their requests."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from maxim.backends.boards.modbus.exchange import (
@@ -20,7 +19,7 @@ _SAFE_TRIES = 3  # at once, while the device is there but its confirmation is in
 
 
 class UnitClient:
-    """It runs on the bus's thread, which sets `link`. Other threads read only `counts`."""
+    """Talks to one unit, on the bus's thread, which sets `link`. Any thread may read `counts`."""
 
     link: "ModbusLink"
 
@@ -44,22 +43,35 @@ class UnitClient:
         finally:
             self.counts = {"good": 0, **counts}
 
+    def lookalikes(self, request: ModbusRequest) -> int:
+        """How many pending replies would look like that of `request`."""
+        return self.link.pending(self.unit.id).lookalikes(request)
+
     def needs_probe(self, request: ModbusRequest) -> bool:
         """Whether to get back in step first. It is tried once after each lapse."""
         pending = self.link.pending(self.unit.id)
         test = pending.test
-        return test.answering and not test.probed and pending.has_lookalike(request)
+        return test.answering and not test.probed and pending.lookalikes(request) > 0
 
     def probe(self, request: ModbusRequest) -> None:
         """Any answer to it shows that no earlier reply is still to come."""
-        self.link.pending(self.unit.id).test.probed = True
-        with suppress(BadReply):
-            self.link.exchange(self.unit, request.probe(), probing=True)
+        probe = min(request.probes(), key=self.lookalikes)
+        earlier = self.lookalikes(probe)
+        met_a_hang_up = False
+        try:
+            self.link.exchange(self.unit, probe, probing=True)
+        except HungUp:
+            met_a_hang_up = self.link.stream.replies > 0  # or else it was the cause
+        except BadReply:
+            pass
+        settled_an_earlier_one = 0 < self.lookalikes(probe) <= earlier
+        worth_another = met_a_hang_up or settled_an_earlier_one
+        self.link.pending(self.unit.id).test.probed = not worth_another
 
     def rest_until(self, requests: Iterable[ModbusRequest]) -> float:
-        """Where the probe has failed: until when to leave the device silent, to the same end."""
+        """When the silence that stands in for an ignored probe ends, or 0 if none is needed."""
         pending = self.link.pending(self.unit.id)
-        if pending.test.probed and any(map(pending.has_lookalike, requests)):
+        if pending.test.probed and any(map(pending.lookalikes, requests)):
             return pending.test.spell_ends(self.unit.timeout)
         return 0.0
 
@@ -74,7 +86,7 @@ class UnitClient:
         """
         link, unit = self.link, self.unit
         link.wait(unit, check)
-        in_doubt = link.pending(unit.id).has_lookalike(request)
+        in_doubt = self.lookalikes(request) > 0
         if in_doubt or link.framing.may_echo or link.stream.may_be_closing:
             self.probe(request)
         rival = link.pending(unit.id).has_rival(unit.id, request)

@@ -78,14 +78,15 @@ class ModbusRequest:
         same = (self.start, self.words) == (other.start, other.words)
         return bool(self.words and other.words) and overlap and not same
 
-    def probe(self) -> "ModbusRequest":
-        """A read of no new address, whose reply cannot be mistaken for this request's."""
+    def probes(self) -> list["ModbusRequest"]:
+        """Reads of no new address, whose replies are unlike this request's. The likeliest first."""
         if self.words:
-            return ModbusRequest(self.table, self.start, self.count)
+            return [ModbusRequest(self.table, self.start, self.count)]
+        sibling = replace(self, table=_SIBLINGS[self.table])  # a refusal serves as well as a value
         step = 8 if self.table in BIT_TABLES else 2  # some meters take only even counts
         if self.count > step:
-            return replace(self, count=self.count - step)
-        return replace(self, table=_SIBLINGS[self.table])  # a refusal serves as well as a value
+            return [replace(self, count=self.count - step), sibling]
+        return [sibling]
 
 
 class ModbusReply(NamedTuple):
@@ -116,7 +117,7 @@ class AmbiguousReply(BadReply):
 
 
 class HungUp(BadReply):
-    """The other end closed a connection that had worked. The next request opens another."""
+    """A device that has been answering closed the connection. The next request opens another."""
 
     def __init__(self) -> None:
         super().__init__("link lost", "The other end closed the connection")

@@ -25,8 +25,11 @@ from maxim.backends.boards.modbus.streams import ByteStream
 from maxim.backends.boards.modbus.unit import ModbusUnit
 
 _ANY_UNIT = (0, 255)  # what a TCP device that has no id of its own takes, or answers with
-_DOUBT = 6  # timeouts for which a reply that was given up may yet come out of order
-_FOLLOW_UP_SECONDS = 0.02  # and twice the device's latency, for the true reply to follow that one
+# A reply that was given up may yet come out of order, and the true one then follows it. That is
+# awaited with care for a few timeouts, and after that only as long as costs a round little.
+_CLOSE_DOUBT_TIMEOUTS, _DOUBT_SECONDS = 6, 30.0
+_CLOSE_DOUBT_LATENCIES, _DOUBT_LATENCIES = 3.0, 1.25
+_JITTER_SECONDS = 0.01
 _FAILURES_BEFORE_DELAY = 3  # in a row, before a new connection is worth its connect_delay
 _CHECK_SECONDS = 0.02
 
@@ -37,7 +40,9 @@ class ModbusLink:
     Any error but a BadReply means that the link is lost: close it, and open it again.
     """
 
-    def __init__(self, stream: ByteStream, framing: ModbusFraming, connect_delay: float = 0):
+    def __init__(
+        self, stream: ByteStream, framing: ModbusFraming, connect_delay: float = 0
+    ) -> None:
         self.stream, self.framing, self.connect_delay = stream, framing, connect_delay
         # They outlive the stream, as a reply that is on its way may.
         self._pending: defaultdict[int, PendingRequests] = defaultdict(PendingRequests)
@@ -107,7 +112,7 @@ class ModbusLink:
         finally:
             if not (answered or probing):
                 self.pending(unit.id).test.restart(answering=False)
-        unit.answered(quiet)
+        unit.answered(request, quiet)
         self._failures = 0
         self.stream.end_exchange()
         overtaken = not (probing or self.stream.hangs_up) and self._is_followed(unit, sent)
@@ -131,28 +136,33 @@ class ModbusLink:
                 attribution = self._settle(frame, late=bool(fault))
                 if attribution and not fault:
                     if attribution.oldest is sent:
-                        unit.latency = self._heard_at - sent.at
+                        unit.latencies.append(self._heard_at - sent.at)
                     if framing.stray:
                         unit.counts["stray bytes"] += framing.stray
                     return frame.pdu, attribution
-                if fault and not (attribution and frame.sound):
-                    faults.append(fault)
-                else:
-                    faults.append(BadReply("late reply", "Raise timeout"))
-            noise = not framing.is_tcp and (framing.stray or framing.buffer)
+                answers_another = attribution is not None and frame.sound
+                if answers_another or not fault:
+                    fault = BadReply("late reply", "Raise timeout")
+                faults.append(fault)
             self._give_up_connection()
-            raise faults.pop(0) if faults else NoReply("unreadable reply" if noise else "no reply")
+            if faults:
+                raise faults.pop(0)
+            raise NoReply("unreadable reply" if self._heard_noise else "no reply")
         finally:
             for fault in faults:
                 unit.counts[f"dropped: {fault.what}"] += 1
 
     def _is_followed(self, unit: ModbusUnit, sent: SentRequest) -> bool:
         """Whether a second reply shows that the first was one given up, out of order."""
-        since = sent.at - _DOUBT * unit.timeout
-        if not self.pending(unit.id).gave_up_rival(unit.id, sent.request, since):
+        age = sent.at - self.pending(unit.id).gave_up_rival_at(unit.id, sent.request)
+        if age > _DOUBT_SECONDS:
             return False
+        is_recent = age < _CLOSE_DOUBT_TIMEOUTS * unit.timeout
+        latencies = _CLOSE_DOUBT_LATENCIES if is_recent else _DOUBT_LATENCIES
+        expected = latencies * max(unit.latencies, default=math.inf) + _JITTER_SECONDS
+        longest = unit.timeout + self.framing.wire_seconds(sent.request)
         with suppress(BadReply):
-            for frame in self._listen(min(2 * unit.latency + _FOLLOW_UP_SECONDS, unit.timeout)):
+            for frame in self._listen(sent.at + min(expected, longest) - time.monotonic()):
                 self._settle(frame, late=True)
                 if not sent.request.mismatch(frame.pdu):
                     return True
@@ -191,11 +201,14 @@ class ModbusLink:
     def _give_up_connection(self) -> None:
         """A TCP connection that has failed may be wedged, and a new one is usually cheap."""
         self._failures += 1
-        if self.framing.is_tcp and (
-            not self.connect_delay or self._failures >= _FAILURES_BEFORE_DELAY
-        ):
+        enough = _FAILURES_BEFORE_DELAY if self.connect_delay else 1
+        if self.framing.is_tcp and self._failures >= enough:
             self._failures = 0
             self.stream.abort()
+
+    @property
+    def _heard_noise(self) -> bool:
+        return not self.framing.is_tcp and bool(self.framing.stray or self.framing.buffer)
 
     def _sent_to(self, unit: int) -> Iterable[SentRequest]:
         return self._pending[unit].sent if unit in self._pending else ()
@@ -237,11 +250,11 @@ class ModbusLink:
 
     def _advice(self, unit: ModbusUnit, request: ModbusRequest, quiet: float) -> str:
         """What to check after a silence. It names each key that could explain this one."""
-        noise = bool(self.framing.stray or self.framing.buffer)
         advice = "Check the wiring and power, or raise timeout"
         if not unit.has_answered:
-            advice = self.framing.first_advice(noise)
-        if unit.asked_too_soon(quiet):
+            advice = self.framing.first_advice(self._heard_noise)
+        follows_a_reply = unit.has_answered or self.stream.replies
+        if follows_a_reply and unit.asked_too_soon(request, quiet):
             advice += ". If it needs quiet after a reply, set pause"
         if not self.stream.replies:
             advice += ". If it needs time after connecting, set connect_delay"

@@ -124,17 +124,18 @@ class PendingRequests:
         undone = any(sent.request.overwrites(oldest.request) for sent in self.sent)
         return Attribution(oldest, all(map(oldest.repeats, fitting)) and not undone)
 
-    def has_lookalike(self, request: ModbusRequest) -> bool:
-        """Whether a pending reply would look like that of `request`, if only an older one."""
-        return any(sent.request.reply_head == request.reply_head for sent in self.sent)
+    def lookalikes(self, request: ModbusRequest) -> int:
+        """How many pending replies would look like that of `request`, its own older ones too."""
+        return sum(sent.request.reply_head == request.reply_head for sent in self.sent)
 
     def has_rival(self, unit: int, request: ModbusRequest) -> bool:
         """Whether a pending reply would make that of `request` ambiguous."""
         return any(sent.resembles(unit, request) for sent in self.sent)
 
-    def gave_up_rival(self, unit: int, request: ModbusRequest, since: float) -> bool:
-        """Whether a reply given up lately would mislead, if it came out of order after all."""
-        return any(at > since and sent.resembles(unit, request) for sent, at in self._passed_over)
+    def gave_up_rival_at(self, unit: int, request: ModbusRequest) -> float:
+        """When it last gave up a reply that would mislead, if it came out of order after all."""
+        times = (at for sent, at in self._passed_over if sent.resembles(unit, request))
+        return max(times, default=-math.inf)
 
     def _pass_over(self, count: int) -> None:
         for _ in range(count):

@@ -43,6 +43,7 @@ class Poller:
         self.troubles: Mapping[str, str] = {}
         self._round: deque[ReadBlock] = deque()  # what is left of it
         self._round_began = 0.0
+        self._round_was_held_up = False
         self._replies: list[ModbusReply] = []  # to the reads of the round's first block
         self._repeats = 0
         self._back_off = 0.0
@@ -69,12 +70,14 @@ class Poller:
         request = block.reads[len(self._replies)]
         if self._client.needs_probe(request):
             self._client.probe(request)
+            self._round_was_held_up = True
         else:
             self._read(block, request)
         self.due = self._next_due()
 
     def _begin_round(self) -> None:
         now = self._round_began = time.monotonic()
+        self._round_was_held_up = False
         wanted = [block for block in self._blocks if self._skip_until.get(block, 0) <= now]
         self._round += wanted or self._blocks
 
@@ -82,11 +85,14 @@ class Poller:
         now, pause = time.monotonic(), self._client.unit.pause
         if self._back_off:
             return now + self._back_off
+        # Mid-round it goes ahead of devices that became due since, but not through its pauses.
+        due = now + pause if pause else self._round_began
         if self._round:
-            # Ahead of devices that became due since, unless its pauses would keep them waiting.
-            return now + pause if pause else self._round_began
-        rest_until = self._client.rest_until(read for each in self._blocks for read in each.reads)
-        return max(self._round_began + self._interval, now + pause if pause else 0, rest_until)
+            return due
+        if self._round_was_held_up:  # its values are old already, and would not outlast a rest
+            return max(due, now + min(self._interval, self._client.unit.timeout))
+        reads = (read for block in self._blocks for read in block.reads)
+        return max(due, self._round_began + self._interval, self._client.rest_until(reads))
 
     def _read(self, block: ReadBlock, request: ModbusRequest) -> None:
         try:
@@ -94,7 +100,7 @@ class Poller:
             if reply.asked_at < time.monotonic() - self._patience - self._client.unit.timeout:
                 raise AmbiguousReply  # it may date from before a long silence
         except AmbiguousReply as failure:
-            self._ambiguous(block, failure)
+            self._ambiguous(block, request, failure)
         except Refusal as refusal:
             self._refused(block, request, refusal)
         except BadReply as failure:
@@ -123,11 +129,14 @@ class Poller:
         del self._ignored[block]
         self._end_block()
 
-    def _ambiguous(self, block: ReadBlock, failure: AmbiguousReply) -> None:
+    def _ambiguous(self, block: ReadBlock, request: ModbusRequest, failure: BadReply) -> None:
         self._back_off = 0.0
         self._set_trouble(block.channels, str(failure))
         self._repeats += 1
-        if self._repeats > _MOST_REPEATS:
+        if self._client.needs_probe(request):
+            return
+        if max(self._repeats, self._client.lookalikes(request)) > _MOST_REPEATS:
+            self._round_was_held_up = False  # only a rest will help now
             self._end_block()
 
     def _refused(self, block: ReadBlock, request: ModbusRequest, refusal: Refusal) -> None:
@@ -148,14 +157,16 @@ class Poller:
         if was_answering:
             self._ignored[block] += 1
         times = self._ignored[block]
-        never_read = isinstance(failure, NoReply) and block not in self._proven
+        never_answered = isinstance(failure, NoReply) and block not in self._proven
+        advice = _advice(block, request) if never_answered else ""
         if times < 2:
             self._set_trouble(self._channels.specs.keys() - self._left_out(), str(failure))
-        self._set_trouble(block.channels, f"{failure}{_advice(block, request) * never_read}")
+        self._set_trouble(block.channels, f"{failure}{advice}")
         if was_answering and times == 1:
             return  # asked again at once, its late reply is as good as a new one
         self._end_block()
-        if not self._fall_back(block, for_good=times > 1) and times > 1:
+        ignored = times > 1
+        if not self._fall_back(block, for_good=ignored) and ignored:
             # Or each try would put the device out of step, and the others would never be read.
             timeouts = min(2 ** min(times - 1, 8), _LONGEST_SKIP)
             self._skip_until[block] = time.monotonic() + timeouts * self._client.unit.timeout
@@ -168,6 +179,7 @@ class Poller:
         if for_good:
             position = self._blocks.index(block)
             self._blocks[position : position + 1] = block.fallback
+            del self._ignored[block]
         return True
 
     def _left_out(self) -> set[str]:

@@ -18,6 +18,7 @@ NumberType: TypeAlias = Literal[
 ADDRESSES = 65536
 
 _FORMATS = dict(zip(get_args(NumberType), "hHiIqQefd", strict=True))
+_COUNTS = {kind: struct.calcsize(f">{code}") // 2 for kind, code in _FORMATS.items()}
 _TABLE_OF_PREFIX = {"1": "discrete", "3": "input", "4": "holding"}
 _LARGEST_EXPONENT = 10  # as SunSpec has it
 _NOT_IMPLEMENTED = -0x8000  # SunSpec's exponent for a value that the device lacks
@@ -88,7 +89,7 @@ class Location(Spec):
     @property
     def count(self) -> int:
         """Registers, or 1 for a bit."""
-        return struct.calcsize(f">{_FORMATS[self.type]}") // 2 if self.type else 1
+        return _COUNTS[self.type] if self.type else 1
 
     def decode(self, words: list[int]) -> float:
         if self.type is None:
@@ -154,7 +155,8 @@ class ReadLocation(Location):
 
     def read(self, registers: Mapping[int, int]) -> float | NoValue:
         """The number in these words, by address, times its power of ten."""
-        words = [registers[address] for address in range(self.start, self.start + self.count)]
+        start = self.start
+        words = [registers[start + step] for step in range(self.count)]
         number = self.decode(words)
         if self.invalid and self.type:
             bits = self._big_endian(words)

@@ -107,6 +107,7 @@ class SocketStream:
         self._socket: socket.socket | None = None
         self.opened_at = 0.0
         self.replies = 0
+        self._last_one_worked = False  # the connection before this one had a reply
         self._short_lived = 0  # connections in a row that ended after one reply
         self._left_open = 0  # connections in a row that we closed first
 
@@ -129,6 +130,7 @@ class SocketStream:
                 "and that no other client holds the device's only connection."
             ) from error
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._last_one_worked = self.replies > 0
         self.opened_at = time.monotonic()
         self.replies = 0
 
@@ -180,7 +182,7 @@ class SocketStream:
 
     def _closed_by_peer(self) -> Exception:
         self.abort()
-        if self.replies:
+        if self.replies or self._last_one_worked:  # some hang up on a request that they ignore
             return HungUp()
         return ConnectionError(
             "the other end closed the connection before any reply. If it needs time after "

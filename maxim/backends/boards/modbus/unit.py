@@ -2,8 +2,10 @@
 
 import logging
 import math
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
+
+from maxim.backends.boards.modbus.exchange import ModbusRequest
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.125, 1.0  # seconds, where the rig gives too little
 _CLEARLY_SOONER = 0.9
@@ -13,7 +15,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class ModbusUnit:
-    """Only the link's thread changes it.
+    """A unit's id, timing and counts. Only the link's thread changes them.
 
     A device that needs more quiet than its rig gives would lose every request that follows a
     reply, and so never get back in step. Its pause grows until it answers.
@@ -25,17 +27,17 @@ class ModbusUnit:
     label: str = ""
     counts: Counter[str] = field(default_factory=Counter)
     has_answered: bool = False
-    latency: float = math.inf  # seconds that its last plain answer took
+    latencies: deque[float] = field(default_factory=lambda: deque(maxlen=8))  # of its last answers
     _least_quiet: float = math.inf  # before any request that it answered
     _hasty: int = 0  # requests lost after less quiet than that
-    _pause_is_new: bool = False
+    _slowed_for: ModbusRequest | None = None  # the loss that last made the pause grow
 
-    def answered(self, quiet: float) -> None:
+    def answered(self, request: ModbusRequest, quiet: float) -> None:
         """It answered a request that followed `quiet` seconds without a reply on the link."""
-        if self._pause_is_new and quiet < _CLEARLY_SOONER * self._least_quiet:
-            self._pause_is_new = False
+        if request == self._slowed_for:
+            self._slowed_for = None
             log.warning(
-                "%s ignored requests that came soon after a reply, so it now gets %.3g s of "
+                "%s ignored requests that came soon after a reply, so it now gets %.2g s of "
                 "quiet. Set pause to spare it the lost requests.",
                 self.label,
                 self.pause,
@@ -44,13 +46,14 @@ class ModbusUnit:
             self._least_quiet = min(self._least_quiet, quiet)
         self.has_answered = True
 
-    def asked_too_soon(self, quiet: float) -> bool:
+    def asked_too_soon(self, request: ModbusRequest, quiet: float) -> bool:
         """Note a lost request, and say whether too little quiet before it may be why."""
         least = self._least_quiet
-        if not self.has_answered or quiet >= min(_CLEARLY_SOONER * least, _LONGEST_PAUSE):
+        if quiet >= min(_CLEARLY_SOONER * least, _LONGEST_PAUSE):
             return False
         self._hasty += 1
         if self._hasty > 1 and math.isfinite(least):
-            self.pause = max(self.pause, min(max(2 * quiet, _FIRST_PAUSE), least, _LONGEST_PAUSE))
-            self._pause_is_new = True
+            longer = max(2 * quiet, _FIRST_PAUSE, self.pause)
+            self.pause = min(longer, least, _LONGEST_PAUSE)
+            self._slowed_for = request
         return True

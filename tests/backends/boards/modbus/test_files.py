@@ -29,6 +29,11 @@ HOLD = FAN | {"table": "holding", "type": "uint16"}
         ({"table": None}, '"table" is missing'),
         ({"table": "coil"}, "single bits. Remove type"),
         ({"order": "LITTLE"}, "ABCD, CDAB, BADC, DCBA"),
+        ({"scale_register": 40085}, "write table: holding, scale_register: 84"),
+        ({"scale_register": 70000}, "past the last address"),
+        ({"scale_register": 1, "type": "int32"}, "part of the value itself"),
+        ({"scale_register": 1, "table": "coil", "type": None}, "Remove scale_register"),
+        ({"invalid": [True]}, "expected a number"),
     ],
 )
 def test_a_bad_channel(keys, message):
@@ -45,6 +50,13 @@ def test_a_bad_channel(keys, message):
         ({"tcp_port": 502}, 'goes with "host"'),
         ({"device_id": 0}, "broadcast"),
         ({"interval": 2}, "too old between reads"),
+        ({"pause": 100}, r"devices\[0\].pause"),
+        ({"connect_delay": -1}, r"devices\[0\].connect_delay"),
+        ({"max_block": 126}, r"devices\[0\].max_block"),
+        ({"max_block": 1, "channels": {"a": word("a", 0, type="int32")}}, '"a" takes 2 registers'),
+        ({"actions": {"r_fan": HOLD | {"function": 15}}}, "function.*6.*16"),
+        ({"actions": {"r_fan": FAN | {"function": 16}}}, "written with function 5"),
+        ({"actions": {"r_fan": HOLD | {"type": "int32", "function": 6}}}, "int32 takes 2"),
         ({"profile": "pzem017"}, 'Did you mean "pzem-017"'),
         ({"actions": {"r_fan": FAN | {"safe": None}}}, '"safe" is required'),
         ({"actions": {"r_fan": FAN | {"value": 2}}}, "a coil takes 0 or 1"),
@@ -100,6 +112,30 @@ def test_check_and_list_know_profiles(tmp_path):
     assert "newer.yaml:2: version" in check_file(str(newer), allow_code=False).error
 
 
+@pytest.mark.parametrize(
+    ("channel", "keys", "warning"),
+    [
+        ({}, {"pause": 0.2}, "a pause of 0.2 s makes a round of reads take over 0.2 s"),
+        ({}, {"pause": 0.1}, None),
+        ({"invalid": 0xFFFFFFFF}, {}, "invalid lists 4294967295, which uint16 can never hold"),
+        ({"invalid": [-1, 0xFFFF, 100_000], "scale": 10}, {}, None),
+    ],
+)
+def test_check_warns_of_what_cannot_work_as_meant(tmp_path, channel, keys, warning):
+    rig = tmp_path / "rig.json"
+    rig.write_text(json.dumps(rig_of(device(PORT, {"a": word("a", 0, **channel)}, **keys))))
+    checked = check_file(str(rig), allow_code=False)
+    ours = [each for each in checked.warnings if "channels.a" in each]
+    assert checked.error is None
+    assert [warning in each for each in ours] == [True] * bool(warning)
+
+
+def test_check_refuses_a_profile_whose_value_outgrows_its_max_block(tmp_path):
+    profile = tmp_path / "mine.yaml"
+    profile.write_text("channels: {e: {table: input, register: 0, type: uint64}}\nmax_block: 2\n")
+    assert 'mine.yaml:2: max_block: "e" takes 4' in check_file(str(profile), allow_code=False).error
+
+
 def reads(addresses, kind="uint16", **options):
     def at(address):
         return ReadLocation(table="input", register=address, type=kind)
@@ -114,3 +150,4 @@ def test_blocks():
     assert reads([0, 3, 7], max_gap=2) == [(0, 4), (7, 1)]
     assert reads([0, 2, 5], mapped=[1, 3]) == [(0, 3), (5, 1)]
     assert reads(range(0, 130, 2), "float32") == [(0, 124), (124, 6)]
+    assert reads(range(0, 10, 2), "float32", max_block=5) == [(0, 4), (4, 4), (8, 2)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from maxim.backends.boards.modbus.device import ModbusDevice
 from maxim.backends.boards.modbus.spec import ModbusSpec
 from maxim.backends.boards.serial.spec import SerialSpec
 from maxim.backends.bullet.spec import BulletSpec
@@ -101,6 +102,8 @@ class RigProbes:
             return Check("pass", f"{device.label} is simulated.")
         channels = [each for each in spec.channels.values() if each.vital not in spec.hands_over]
         slowest = max((each.warmup + each.max_age for each in channels), default=0)
+        if isinstance(device, ModbusDevice):  # its profile may slow it down too
+            slowest = device.patience
         signals = [model.signal(each.vital) for each in channels]
         return devices.board_answers(
             device, signals, min(slowest, _LONGEST_PATIENCE), self._sense()

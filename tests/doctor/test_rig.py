@@ -60,6 +60,17 @@ def test_boards_answer_and_are_sent_no_command(checks, board, tmp_path, rtu):
     assert slave.writes == []
 
 
+def test_a_modbus_device_is_given_the_time_that_its_profile_asks(checks, monkeypatch):
+    monkeypatch.setattr(devices, "LISTEN_SECONDS", 0)
+    monkeypatch.setattr("maxim.backends.boards.modbus.bus._LONGEST_CONNECT", 0)
+    Path("slow.yaml").write_text("connect_delay: 1.1\nchannels: {}\n")
+    slave = Slave({0: 111})
+    meter = device(slave.keys, {"v": word("v", 0, max_age=1)}, profile="slow", timeout=2)
+    found = checks(*written(rig_of(meter)))["device_0"]
+    slave.unplug()
+    assert found["status"] == "pass", found
+
+
 def test_a_missing_port_or_silent_device_fails_alone(checks, tmp_path, monkeypatch):
     monkeypatch.setattr(devices, "LISTEN_SECONDS", 0)
     slave = Slave({0: 111})

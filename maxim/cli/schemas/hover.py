@@ -4,6 +4,11 @@ from maxim.files.spec import Spec
 
 _BODY = "A library name, a path from this file, or the body itself."
 _THRESHOLDS = "The integrities at which tools feel strained or weakened, and are disabled."
+_MODBUS_HABITS = {
+    "pause": "Seconds of quiet after each reply, for a device that misses a quick request.",
+    "connect_delay": "Seconds of quiet after connecting, before the first request.",
+    "max_block": "The most registers in one read, for a device that refuses long ones.",
+}
 
 # By the name of a schema, or of one that it derives from.
 HOVER: dict[str, dict[str, str]] = {
@@ -131,7 +136,13 @@ HOVER: dict[str, dict[str, str]] = {
     "Location": {
         "register": "The address on the wire, counted from 0.",
         "order": "The order of the bytes in a value of several registers.",
+        "scale_register": "The address of this value's power of ten, in the same table.",
+        "invalid": "Numbers or bit patterns that mean no reading, such as 0x8000.",
+        "function": "16 for a device that does not write one register with function 6.",
     },
+    "ModbusSpec": _MODBUS_HABITS,
+    "ProfileSpec": _MODBUS_HABITS,
+    "ProfileChannel": {"max_age": "Seconds after which a reading is unknown."},
     "BoardScript": {
         "rate": "Lines a second.",
         "values": "What the board prints at the start, by key.",

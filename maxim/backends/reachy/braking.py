@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from maxim.backends.reachy.client import Client
 
 _CONFIRM_SECONDS = 1.5
+_PRESSING = 0.02  # radians
 _STILL = 0.05  # m/s and rad/s
 
 
@@ -68,8 +69,10 @@ def ease(client: "Client", limbs: Collection[str], senses: Senses) -> dict[str, 
             continue
         behind = [j for j, at in state.present.items() if abs(state.goal[j] - at) > STRAINING]
         blocked = {*behind, *state.stuck(TOUCHING)}
+        # A slow motion that is cancelled early has pushed as hard, with less of a gap to show.
+        pressing = state.stuck(_PRESSING) if senses.is_saturated(limb) else []
         if blocked:
             client.set_goal(limb, {**state.goal, **{j: state.present[j] for j in blocked}})
-        if state.jammed:
-            jammed[limb] = state.jammed
+        if state.jammed or pressing:
+            jammed[limb] = state.jammed or pressing
     return jammed

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from maxim.backends.reachy.anatomy import Limits
 from maxim.backends.reachy.limbs import HOT, LATCHING, UNKNOWN, LimbState, worst
-from maxim.backends.reachy.loads import load_shares
-from maxim.backends.reachy.spec import LoadUnit
+from maxim.backends.reachy.loads import NEWTON_METRES, Units, load_shares
 from maxim.body.model import Signal
 from maxim.body.physics import Battery, Heat, Load, Tracking
 
@@ -45,20 +44,20 @@ class Gauge:
         return isinstance(self.vital.source, Load)
 
     def sample(
-        self, states: list[LimbState], said: frozenset[str], at: float, unit: LoadUnit = "Nm"
+        self, states: list[LimbState], said: frozenset[str], at: float, units: Units = NEWTON_METRES
     ) -> float | str:
         """The value, or else why it is unknown. `said` holds the audit's complaints."""
         seconds = math.inf if self._sampled is None else max(at - self._sampled, 0.0)
         source = self.vital.source
         if isinstance(source, Heat):
-            value = self._heat(source, states, said, seconds, unit)
+            value = self._heat(source, states, said, seconds, units)
         elif isinstance(source, Tracking):
             # A limb that is off hangs where it likes.
             lags = [s.lag if s.any_on else 0 * sum(s.present.values()) for s in states]
             faded = self._level * math.exp(-min(seconds, _GAP_SECONDS) / source.fade)
             value = worst([faded, *lags])
         elif isinstance(source, Load):
-            percent = 100 * worst(list(self._load_shares(states, unit).values()))
+            percent = 100 * worst(list(self._load_shares(states, units).values()))
             value = _approach(self._level, percent, min(seconds, _GAP_SECONDS) / source.smoothing)
         elif isinstance(source, Battery):
             if (value := states[0].volts) in _PLACEHOLDER_VOLTS:
@@ -74,10 +73,10 @@ class Gauge:
         self._level, self._sampled = value, at
         return value
 
-    def _load_shares(self, states: list[LimbState], unit: LoadUnit) -> dict[str, float]:
+    def _load_shares(self, states: list[LimbState], units: Units) -> dict[str, float]:
         shares: dict[str, float] = {}
         for state in states:
-            shares |= load_shares(state, unit, self._limits)
+            shares |= load_shares(state, units, self._limits)
         return shares
 
     def _heat(
@@ -86,11 +85,11 @@ class Gauge:
         states: list[LimbState],
         said: frozenset[str],
         seconds: float,
-        unit: LoadUnit,
+        units: Units,
     ) -> float:
         ambient = self.vital.initial if spec.ambient is None else spec.ambient
         floor = max((_DEGREES_MEANT.get(word, -math.inf) for word in said), default=-math.inf)
-        shares, degrees = self._load_shares(states, unit), {}
+        shares, degrees = self._load_shares(states, units), {}
         for joint, measured in (each for state in states for each in state.temperature.items()):
             if measured is not None:
                 degrees[joint] = measured

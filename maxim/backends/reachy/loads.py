@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from maxim.backends.reachy.anatomy import Anatomy, Limits
 from maxim.backends.reachy.limbs import ACTUATORS, ARMS, JOINTS, ORBITAS, LimbState
@@ -14,26 +14,37 @@ _MILLIAMPS_2D, _MILLIAMPS_3D, _MILLIAMPS_ANTENNA = 6000.0, 2500.0, 400.0
 _RATIO_2D = 1.9
 _LEVER_3D = math.tan(math.radians(54.0))
 
-_MOST_NEWTON_METRES = 100.0  # six times what a shoulder gives, and about what it draws at rest
+# Far more than any joint of the kind gives in N·m, and less than it draws at rest in mA.
+_MOST_NEWTON_METRES_2D, _MOST_NEWTON_METRES_3D = 100.0, 20.0
 _MOST_MILLIAMPS = 3 * (2 * _RATIO_2D * _MILLIAMPS_2D)
 _HANGING, _RAISED = 0.3, 3.0  # N·m of gravity at a shoulder
+_FAINT_3D = (0.02, 3.5)  # the weight of a head or hand in N·m; in mA, less than the noise
 _CONVINCING, _PATIENCE = 5, 25  # messages in a row
 
 _Evidence = Literal["mA", "Nm", "neither"]
 
 
-def load_shares(state: LimbState, unit: LoadUnit, limits: Mapping[str, Limits]) -> dict[str, float]:
+class Units(NamedTuple):
+    """The two kinds of Orbita have drivers of their own, which a robot may have updated apart."""
+
+    two_axis: LoadUnit  # shoulders and elbows, and the antennas with them
+    three_axis: LoadUnit  # wrists and the neck
+
+
+NEWTON_METRES = Units("Nm", "Nm")
+
+
+def load_shares(state: LimbState, units: Units, limits: Mapping[str, Limits]) -> dict[str, float]:
     """How hard each motor works, where 1 is its limit. A motor has the name of one of its joints.
 
     In mA that is its current over its current limit; in N·m, its joint's torque over its effort.
     """
     if not state.any_on:
         return dict.fromkeys(state.load, 0.0)
-    if unit == "Nm":
-        return {joint: abs(load) / limits[joint].effort for joint, load in state.load.items()}
-    shares: dict[str, float] = {}
+    shares = {joint: abs(load) / limits[joint].effort for joint, load in state.load.items()}
     for joints in ACTUATORS.values():
-        if joints[0] in state.load:
+        unit = units.three_axis if len(joints) == 3 else units.two_axis
+        if unit == "mA" and joints[0] in state.load:
             currents = _current_shares([state.load[joint] for joint in joints])
             shares |= zip(joints, currents, strict=True)
     return shares
@@ -54,6 +65,21 @@ def _current_shares(load: list[float]) -> list[float]:
     return [most / _MILLIAMPS_3D] * 3
 
 
+class _Tally:
+    """The evidence so far on one kind of Orbita."""
+
+    def __init__(self) -> None:
+        self.proven: LoadUnit | None = None
+        self._evidence: _Evidence | None = None
+        self._streak = 0
+
+    def add(self, evidence: _Evidence | None, needed: int = _CONVINCING) -> None:
+        self._streak = self._streak + 1 if evidence == self._evidence else 1
+        self._evidence = evidence
+        if evidence in ("mA", "Nm") and self._streak >= needed:
+            self.proven = evidence
+
+
 class UnitCheck:
     """Works out the unit from the readings, and holds it against the one that the rig declares.
 
@@ -70,13 +96,13 @@ class UnitCheck:
     def expect(self, likely: LoadUnit) -> None:
         """Start afresh, for a new connection. `likely` holds until there is evidence."""
         self._likely = likely
-        self._proven: LoadUnit | None = None
-        self._evidence: _Evidence | None = None
-        self._streak = self._misfits = 0
+        self._two_axis, self._three_axis = _Tally(), _Tally()
+        self._misfits = 0
 
     @property
-    def unit(self) -> LoadUnit:
-        return self._declared or self._proven or self._likely
+    def units(self) -> Units:
+        two_axis = self._declared or self._two_axis.proven or self._likely
+        return Units(two_axis, self._declared or self._three_axis.proven or two_axis)
 
     @property
     def is_pending(self) -> bool:
@@ -86,11 +112,13 @@ class UnitCheck:
     @property
     def doubt(self) -> str:
         """Why no load can be believed, or "" if it can."""
-        if self._proven and self._proven != self.unit:
-            return (
-                f'the rig says "load_unit: {self.unit}", but the robot sends its load in '
-                f"{self._proven}. Correct load_unit, or leave it out"
-            )
+        kinds = {"its load": self._two_axis, "the load of its wrists and neck": self._three_axis}
+        for what, tally in kinds.items():
+            if self._declared and tally.proven not in (None, self._declared):
+                return (
+                    f'the rig says "load_unit: {self._declared}", but the robot sends {what} in '
+                    f"{tally.proven}. Correct load_unit, or leave it out"
+                )
         if self._misfits >= _PATIENCE:
             return (
                 "no load_unit fits its load, which is beyond any motor's current, or next to "
@@ -99,24 +127,22 @@ class UnitCheck:
         return ""
 
     def take(self, states: Mapping[str, LimbState]) -> None:
-        evidence = self._weigh(states)
-        self._streak = self._streak + 1 if evidence == self._evidence else 1
-        self._evidence = evidence
-        if evidence in ("mA", "Nm") and self._streak >= _CONVINCING:
-            self._proven = evidence
-        fits = evidence in (None, self.unit)
+        # Where a unit is proven, a small load is no news: the arm may be resting on something.
+        two_axis = _by_size(_peak(states, axes=2), _MOST_NEWTON_METRES_2D)
+        if two_axis is None and not self._two_axis.proven:
+            two_axis = self._weigh(states)
+        self._two_axis.add(two_axis)
+        peak = _peak(states, axes=3)
+        three_axis = _by_size(peak, _MOST_NEWTON_METRES_3D)
+        if _FAINT_3D[0] < peak < _FAINT_3D[1] and not self._three_axis.proven:
+            self._three_axis.add("Nm", _PATIENCE)  # weaker evidence, so it takes longer
+        else:
+            self._three_axis.add(three_axis)
+        found = (two_axis, three_axis)
+        fits = all(each in (None, unit) for each, unit in zip(found, self.units, strict=True))
         self._misfits = 0 if fits else self._misfits + 1
 
     def _weigh(self, states: Mapping[str, LimbState]) -> _Evidence | None:
-        powered = [states[limb] for limb in ORBITAS if limb in states and states[limb].any_on]
-        loads = [abs(load) for state in powered for load in state.load.values()]
-        peak = max(filter(math.isfinite, loads), default=0.0)
-        if peak > _MOST_MILLIAMPS:
-            return "neither"
-        if peak > _MOST_NEWTON_METRES:
-            return "mA"
-        if self._proven:
-            return None  # a small load is then no news: the arm may be resting on something
         arms = [self._weigh_arm(arm, states[arm]) for arm in self._arms if arm in states]
         if "Nm" in arms:
             return "Nm"
@@ -133,3 +159,17 @@ class UnitCheck:
         # Gearbox friction can hold a hanging arm, so here only a close match says anything.
         matches = weight >= _HANGING and weight / 2 <= sent <= weight * 2
         return "Nm" if matches else None
+
+
+def _peak(states: Mapping[str, LimbState], axes: int) -> float:
+    """The largest load among the powered Orbitas that have so many axes."""
+    powered = [states[limb] for limb in ORBITAS if limb in states and states[limb].any_on]
+    joints = [joint for each in ACTUATORS.values() if len(each) == axes for joint in each]
+    loads = (abs(state.load[joint]) for state in powered for joint in joints if joint in state.load)
+    return max(filter(math.isfinite, loads), default=0.0)
+
+
+def _by_size(peak: float, most_newton_metres: float) -> _Evidence | None:
+    if peak > _MOST_MILLIAMPS:
+        return "neither"
+    return "mA" if peak > most_newton_metres else None

@@ -12,7 +12,7 @@ from maxim.arrays import Floats
 from maxim.backends.reachy.driving import drive
 from maxim.backends.reachy.gaze import Gaze
 from maxim.backends.reachy.job import Failure, Jam, Job
-from maxim.backends.reachy.limbs import JOINTS, ORBITAS, SERVOS, STRAINING, TOUCHING, LimbState
+from maxim.backends.reachy.limbs import JOINTS, SERVOS, STRAINING, TOUCHING, LimbState
 from maxim.body.physics import (
     DriveWheels,
     Grip,
@@ -31,7 +31,6 @@ _SHORTEST_SECONDS = 0.2
 _GRACE_SECONDS = 1.0
 _FULL_TORQUE, _CRAWLING = 0.95, 0.05
 _GRIP_TOLERANCE = 0.1
-_SATURATED = 0.95  # of a motor's limit
 _PLAYING = ("NONE", "UNKNOWN", "ACCEPTED", "EXECUTING")
 
 
@@ -142,10 +141,8 @@ def _settle(job: Job, pose: Mapping[str, float], tolerance: float) -> None:
 
     def pressing() -> bool:
         """Within the tolerance of its goal, a joint can still be against something."""
-        orbitas = {limb: state for limb, state in job.check().items() if limb in ORBITAS}
-        return any(
-            s.stuck(TOUCHING) and job.senses.load(n) >= _SATURATED for n, s in orbitas.items()
-        )
+        saturated = (s for limb, s in job.check().items() if job.senses.is_saturated(limb))
+        return any(state.stuck(TOUCHING) for state in saturated)
 
     if _soon(job, lambda: _gap(job, pose) <= tolerance and not pressing()):
         return

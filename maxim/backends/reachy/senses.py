@@ -34,6 +34,7 @@ from maxim.body.physics import JointFaults
 # How much slower than ours the robot's clock may run before its messages count as delayed.
 _CLOCK_SLIP = 0.1
 _FROZEN_SECONDS = 0.25
+_SATURATED = 0.95  # of a motor's limit
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +118,7 @@ class Senses:
             if (self._unit.doubt or self._unit.is_pending) and gauge.needs_load(states):
                 values[gauge.vital.path] = self._without_load(gauge)
                 continue
-            value = gauge.sample(states, said, at, self._unit.unit)
+            value = gauge.sample(states, said, at, self._unit.units)
             audited = isinstance(gauge.vital.source, JointFaults)
             values[gauge.vital.path] = value, min(at, audit.at) if audited else at
             if gauge.modelled and not self._told_of_heat:
@@ -192,7 +193,11 @@ class Senses:
         state = self.state(limb)
         if state is None or self._unit.doubt or self._unit.is_pending:
             return math.nan
-        return worst(list(load_shares(state, self._unit.unit, self._anatomy.limits).values()))
+        return worst(list(load_shares(state, self._unit.units, self._anatomy.limits).values()))
+
+    def is_saturated(self, limb: str) -> bool:
+        """Whether a motor of an arm or the neck is giving all that it has."""
+        return limb in ORBITAS and self.load(limb) >= _SATURATED
 
     def _said(self, limb: str) -> frozenset[str]:
         return self._audit.said.get(limb, frozenset([UNKNOWN]))

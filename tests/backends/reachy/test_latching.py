@@ -141,6 +141,8 @@ def test_turning_an_arm_on_does_not_open_its_gripper(twin):
     [
         ("r_elbow_pitch", "right_arm", "reach_right", {}),
         ("r_elbow_pitch", "right_arm", "posture_right", {"name": "elbow_90"}),
+        # It rests at an angle that float32 cannot hold, so its goal never quite equals it.
+        ("r_shoulder_roll", "right_arm", "move_right", {"shoulder_roll": 0, "elbow_pitch": 0}),
         ("l_elbow_pitch", "left_arm", "move_left", {"elbow_pitch": -0.03}),  # within tolerance
         ("neck_yaw", "neck", "look_at", {"y": 0.1}),
         ("l_antenna", "antennas", "move_antennas", {"left": 0.2}),
@@ -181,6 +183,16 @@ def test_a_retrying_agent_pushes_once_and_the_base_waits(mobile):
         mobile.apply({"repair": "right_arm"})
         assert clear_faults(mobile) == ["r_arm: jammed (r_elbow_pitch)"]
         until(lambda: "reachy_drive" in operator.offered and sent(mobile, "GoToJoints") > 1)
+
+
+def test_a_stop_that_ends_the_run_in_a_slight_jam_still_latches_it(twin, monkeypatch):
+    monkeypatch.setattr("maxim.backends.reachy.link._AUDIT_SECONDS", 1)  # which writes the files
+    slow = variant(right_arm={"affordances": {"move_right": {"motion": {"speed": 0.03}}}})
+    lock(twin, "r_elbow_pitch")
+    with operating(rig(twin.port, slow, max_age=4)) as operator:
+        operator.start("move_right", elbow_pitch=-0.08)
+        until(lambda: operator.value("right_arm.tracking_error") > 0.025)
+    assert clear_faults(twin) == ["r_arm: jammed (r_elbow_pitch)"]
 
 
 def test_the_base_stops_when_an_arm_is_caught_on_the_way(make_twin):

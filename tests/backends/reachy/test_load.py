@@ -8,7 +8,7 @@ import pytest
 
 from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.limbs import JOINTS, LimbState
-from maxim.backends.reachy.loads import UnitCheck, load_shares
+from maxim.backends.reachy.loads import UnitCheck, Units, load_shares
 from maxim.backends.reachy.repeats import RepeatCheck
 from maxim.body.compile import load_model
 from maxim.errors import MaximError
@@ -52,7 +52,7 @@ def checked(anatomy, declared, *runs):
     ],
 )
 def test_milliamps_become_shares_of_each_motors_current_limit(anatomy, load, shares):
-    found = load_shares(arm(load), "mA", anatomy.limits)
+    found = load_shares(arm(load), Units("mA", "mA"), anatomy.limits)
     assert [found[joint] for joint in ARM] == pytest.approx(shares, abs=1e-4)
 
 
@@ -63,7 +63,7 @@ def test_the_weight_of_an_arm_tells_newton_metres(anatomy, name, pose):
     state = arm(WEIGHT[name], pose)
     assert checked(anatomy, None, (1, state)).is_pending  # never taken for a few mA
     found = checked(anatomy, None, (5, state))
-    assert (found.unit, found.is_pending, found.doubt) == ("Nm", False, "")
+    assert (found.units, found.is_pending, found.doubt) == (("Nm", "Nm"), False, "")
     assert '"load_unit: mA", but' in checked(anatomy, "mA", (5, state)).doubt
 
 
@@ -88,7 +88,21 @@ def test_a_raised_arm_whose_load_fits_no_unit_is_in_doubt(anatomy, declared, loa
 def test_odd_readings_neither_change_the_unit_nor_cast_doubt_on_it(anatomy, unit, runs):
     for declared in (None, unit):
         check = checked(anatomy, declared, *runs)
-        assert (check.unit, check.is_pending, check.doubt) == (unit, False, "")
+        assert (check.units, check.is_pending, check.doubt) == ((unit, unit), False, "")
+
+
+@pytest.mark.parametrize(
+    ("units", "shoulder", "wrist"), [(("mA", "Nm"), 1140.0, 1.5), (("Nm", "mA"), 0.825, 1362.3)]
+)
+def test_wrists_may_send_another_unit_than_shoulders(anatomy, units, shoulder, wrist):
+    state = arm([0, shoulder, 0, 0, 0, wrist])
+    check = checked(anatomy, None, (25, state))
+    assert (check.units, check.is_pending, check.doubt) == (units, False, "")
+    shares = load_shares(state, check.units, anatomy.limits)
+    found = [shares["r_shoulder_roll"], shares["r_wrist_pitch"]]
+    assert found == pytest.approx([0.05, 0.5], abs=1e-3)
+    for declared in ("mA", "Nm"):
+        assert f'"load_unit: {declared}", but' in checked(anatomy, declared, (25, state)).doubt
 
 
 def test_another_unit_is_refused_on_loading():
@@ -145,15 +159,18 @@ def test_only_a_limb_that_has_been_noisy_is_taken_to_repeat_itself():
 
 
 def test_old_readings_under_new_stamps_become_unknown_and_latch_no_jam(twin):
-    with operating(rig(twin.port)) as operator:
+    slow = variant(right_arm={"affordances": {"move_right": {"motion": {"speed": 0.1}}}})
+    with operating(rig(twin.port, slow)) as operator:
         repeats = operator.session.backend.devices[0]._senses._repeats
         until(lambda: repeats["r_arm"]._reversals >= 20)
-        operator.raise_right_arm(twin)
+        twin.apply({"joint": "r_elbow_pitch", "fault": "locked", "announce": False})
+        operator.start("move_right", elbow_pitch=-0.35)
+        until(lambda: operator.value("right_arm.tracking_error") > 0.03)
         twin.apply({"link": "stale"})
         goals = sent(twin, "SendComponentsCommands")
         assert operator.ending("move_right") == ("cancelled", "unknown_reading")
         cause = until(lambda: operator.reading.causes.get("right_arm.load"))
         assert "sends the last readings again" in cause
-        twin.apply({"link": "restore"})
-        until(lambda: "reachy_move_right" in operator.offered)
+        operator.ticks(10)
+        assert not operator.reading.faults
         assert sent(twin, "SendComponentsCommands") == goals  # nor sent back to where it was

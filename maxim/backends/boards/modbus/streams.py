@@ -20,7 +20,9 @@ _MOST_BYTES = 4096  # at a time, so that a flood cannot hold the thread
 _CONNECT_SECONDS = 1.0
 _HANG_UP_SECONDS = 0.1  # for a device with one socket to free it
 _HABIT = 2  # connections in a row that end after one reply
-_RETEST_AFTER = 50  # connections that the device was not seen to close
+# Lost replies can look like the habit, so it is tested again after so many connections that the
+# device was not seen to close, and then ever more rarely.
+_RETEST_IF_SILENT, _RETEST_IF_CLOSED = 2, 64
 # Closing discards what is unsent, so that no write arrives after the safe value that followed it.
 _NO_LINGER = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
@@ -110,6 +112,7 @@ class SocketStream:
         self._last_one_worked = False  # the connection before this one had a reply
         self._short_lived = 0  # connections in a row that ended after one reply
         self._left_open = 0  # connections in a row that we closed first
+        self._retest_after = _RETEST_IF_SILENT
 
     @property
     def hangs_up(self) -> bool:
@@ -155,10 +158,12 @@ class SocketStream:
         self.replies += 1
         if self.replies > 1:
             self._short_lived = 0
+            self._retest_after = _RETEST_IF_SILENT
         if not self.hangs_up:
             return
         self._left_open = 0 if self._is_readable(_HANG_UP_SECONDS) else self._left_open + 1
-        if self._left_open >= _RETEST_AFTER:  # lost replies can look like the habit
+        if self._left_open >= self._retest_after:
+            self._retest_after *= 4
             self._short_lived = _HABIT - 1
             self._left_open = 0
         self.close()
@@ -182,6 +187,7 @@ class SocketStream:
 
     def _closed_by_peer(self) -> Exception:
         self.abort()
+        self._retest_after = max(self._retest_after, _RETEST_IF_CLOSED)
         if self.replies or self._last_one_worked:  # some hang up on a request that they ignore
             return HungUp()
         return ConnectionError(

@@ -100,12 +100,16 @@ class Gateway(Meter):
         """A fault: the reply comes only once so many more requests have."""
         return lambda frame: self._await(self.heard + requests) or frame
 
-    def giving_up(self, frame):
+    def giving_up(self, notices):
         """A fault: it reports that the device is silent, and the device then replies after all."""
-        enough = self.heard + 1
-        self._deliver(frame[:4] + bytes([0, 3, frame[6], frame[7] | 0x80, 11]))
-        self._await(enough)
-        return frame
+
+        def give_up(frame):
+            enough = self.heard + 1
+            self._deliver((frame[:4] + bytes([0, 3, frame[6], frame[7] | 0x80, 11])) * notices)
+            self._await(enough)
+            return frame
+
+        return give_up
 
     def _await(self, heard):
         while self._plugged and self.heard < heard:

@@ -152,6 +152,14 @@ def test_a_device_that_hangs_up_after_each_reply_is_never_unknown(meter, link, q
         assert run.count("dropped: link lost") <= 3
 
 
+def test_lost_replies_are_not_long_taken_for_hang_ups(meter):
+    module = meter("tcp")
+    module.faults += [None, lambda frame: b""] * 2
+    with running(rig_of(device(module.keys, PAIR, timeout=0.1))) as run:
+        run.rounds(24)
+    assert module.connections < 16
+
+
 def test_no_call_is_lost_to_a_hang_up(meter):
     module = meter("tcp", linger=0.05)
     with running(write_only(rig_of(device(module.keys, PAIR, actions=ACTIONS, timeout=2)))) as run:

@@ -79,11 +79,12 @@ def test_a_gateways_late_reply_is_never_swapped(meter, monkeypatch, requests, te
     assert run.seen == RIGHT
 
 
-def test_a_reply_after_the_gateway_gave_up_is_never_swapped(meter):
+@pytest.mark.parametrize("notices", [1, 2])
+def test_a_reply_after_the_gateway_gave_up_is_never_swapped(meter, notices):
     gateway = meter("gateway")
     with running(rig_of(device(gateway.keys, PAIR))) as run:
         run.shows(a=111, b=222)
-        gateway.faults += [gateway.giving_up, *[gateway.holding_for(1)] * 3]
+        gateway.faults += [gateway.giving_up(notices), *[gateway.holding_for(1)] * 3]
         until(lambda: run.count("dropped: exception 11") and not gateway.faults)
         run.rounds()
     assert run.seen == RIGHT
@@ -96,8 +97,7 @@ def test_two_units_behind_a_gateway_never_get_each_others_value(meter, answers_a
     second = device(gateway.keys, {"b": word("b", 0)}, device_id=2)
     with running(rig_of(device(gateway.keys, {"a": word("a", 0)}), second)) as run:
         run.shows(a=111, b=1111)
-        gateway.always = lambda frame: time.sleep(0.003) or frame
-        gateway.faults.append(gateway.holding_for(1))
+        gateway.faults += [gateway.holding_for(1)] * 3
         until(lambda: run.count("dropped: no reply"))
         run.rounds(10)
         run.shows(a=111, b=1111)

@@ -28,6 +28,13 @@ lines = b"".join(form % (n / 99, n / 999, n / 77) for n in range(5000))
 while True:
     sys.stdout.buffer.write(lines)
 """
+_LOG_FLOOD = """
+import sys
+form = b"\\x1b[0;32mI (%d) motor: temp=%.1f amps=%.2f sent=%.2f\\x1b[0m\\r\\n"
+lines = b"".join(form % (n * 10, n / 99, n / 999, n / 77) for n in range(5000))
+while True:
+    sys.stdout.buffer.write(lines)
+"""
 _KILOHERTZ = """
 import os, time
 while True:
@@ -64,8 +71,9 @@ def _ours(port: str) -> float:
     """Seconds a line, by the wall clock, with a rig ticking."""
     session, began = _session(port), time.monotonic()
     session.run(seconds=_ROUND_SECONDS)
-    [counts] = session.backend.read(0.0).counts.values()
-    if not counts["lines read"]:
+    reading = session.backend.read(0.0)
+    [counts] = reading.counts.values()
+    if not counts["lines read"] or len(reading.measurements) < len(_KEYS):
         raise BenchmarkError("the board's lines were not read.")
     return (time.monotonic() - began) / counts["lines read"]
 
@@ -86,11 +94,16 @@ class _Ages(list[float]):
         self.append(time.monotonic() - (sent or 0.0))
 
 
-def measure(peer: Peer) -> Iterator[Figure]:
-    with _board(_FLOOD) as port:
+def _throughput(name: str, program: str) -> Figure:
+    with _board(program) as port:
         ours, theirs = best_of(lambda: _ours(port), lambda: _readline(port), rounds=8)
     measured, baseline = f"{1 / ours:,.0f} a second", f"readline {1 / theirs:,.0f}"
-    yield Figure("Serial lines parsed", measured, baseline, theirs / ours, "at least", 20)
+    return Figure(name, measured, baseline, theirs / ours, "at least", 20)
+
+
+def measure(peer: Peer) -> Iterator[Figure]:
+    yield _throughput("Serial lines parsed", _FLOOD)
+    yield _throughput("Serial log lines parsed", _LOG_FLOOD)
     ages = _Ages()
     with _board(_KILOHERTZ) as port:
         _session(port).run([ages], seconds=_AGE_SECONDS)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
+from itertools import pairwise
 from operator import xor
 from typing import Any
 
@@ -22,7 +23,7 @@ from maxim.backends.boards.serial.labels import parse_labelled
 from maxim.backends.boards.serial.log_prefix import hide_colons, split_prefix, without_stamp
 from maxim.backends.boards.serial.quantities import quantity
 from maxim.backends.boards.serial.vocabulary import FAILURES, has_any
-from maxim.backends.boards.units import same_dimension
+from maxim.backends.boards.units import find_unit, same_dimension
 
 _JSON_FAILURE = re.compile(rf"(?<=[:,\[]) *{FAILURE}(?= *[,}}\]])")
 _JSON_AFTER_TITLE = re.compile(r"([^{]*+)(\{ *[\"'].*\})")
@@ -55,6 +56,22 @@ def parse(text: str) -> ParsedLine | BareRow:
     Raises:
         Dropped: If it is torn, or can be read in two ways.
     """
+    line = _parse(text)
+    if isinstance(line, ParsedLine):
+        _take_unit_fields(line.fields)
+    return line
+
+
+def _take_unit_fields(fields: list[LineField]) -> None:
+    """In "temp=98.6 unit=F", the second field is the unit of the first."""
+    for field, following in pairwise(fields):
+        is_unit_field = following.key.rpartition(".")[2] in ("unit", "units", "uom")
+        if is_unit_field and not field.quantity.unit and find_unit(following.quantity.text):
+            field.quantity = Quantity(field.quantity.text, following.quantity.text)
+            field.unit_is_guess = True
+
+
+def _parse(text: str) -> ParsedLine | BareRow:
     if text.startswith("{"):
         return ParsedLine(_json_fields(text))
     teleplot = _TELEPLOT.fullmatch(text)

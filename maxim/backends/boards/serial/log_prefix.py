@@ -20,7 +20,7 @@ _ITEM = re.compile(
       | {_LEVEL}(?=:|\ +(?![A-Z]{{2}})\S)            # but not the label "ERROR COUNT"
       | [\w.]+(?=\ -\ {_LEVEL}\ -)                    # a Python logger's name
       | (?:\d+\.\d+|\d{{3,}})(?=:\ {_LEVEL})           # seconds or milliseconds since the start
-      | (?P<uptime>\d+(?:\.\d+)?)(?=\ +(?P<next>[A-Za-z]\w*)[^:=]*+[:=])
+      | (?P<uptime>\d+(?:\.\d+)?)(?=\ +(?P<next>[A-Za-z]\w*+)[^:=]*+[:=])
     )(?:\ *(?:->|:|[-|](?=\ )))?\ *""",
     re.VERBOSE,
 )
@@ -44,7 +44,7 @@ def hide_colons(text: str) -> str:
 
 def split_prefix(text: str) -> tuple[str, str]:
     """A logger's prefix, and the message after it. Give it the result of `hide_colons`."""
-    if text.startswith(">"):  # a plotter's mark
+    if text.startswith(">") and text[1:].strip():  # a plotter's mark
         return ">", text[1:].lstrip(" ")
     ends = [0]
     while len(ends) <= _MOST_ITEMS:

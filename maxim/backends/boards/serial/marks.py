@@ -40,6 +40,7 @@ PLACE, HEADING, ALL_NAMES = "place", "heading", "all names"
 _LARGEST_INDEX = 32
 _LARGEST_BARE_INDEX = 255
 _LONGEST_BURST = 4  # lines alike in a row; any more are one sensor's
+_MOST_NEIGHBOURS = 16
 _MOST_HEADINGS = 8
 _LONGEST_PHRASE = 60
 _TOKEN = re.compile(r"[-+]?\w(?:[\w./#^-]*\w)?")
@@ -153,7 +154,7 @@ class LineMarks:
             marks["columns"] = Mark(LEAD, f"{field.columns} columns")
         if keys.count(field.key) > 1:
             marks["order"] = Mark(TITLE, f"#{keys[:at].count(field.key) + 1}")
-        return marks | _neighbour_marks(keys, field.key)
+        return marks | _neighbour_marks(keys[:_MOST_NEIGHBOURS], field.key)
 
     def as_heading(self) -> Marks | None:
         """What the line says of the lines after it, or None if it holds measurements."""
@@ -188,7 +189,7 @@ def _comes_and_goes(key: str) -> bool:
     return key in STATES or label_role(key) in ("status", "counter")
 
 
-class Place(NamedTuple):
+class LinePlace(NamedTuple):
     """Where a line stands among the others."""
 
     keys: tuple[str, ...] = ()  # its own; none for prose
@@ -200,7 +201,7 @@ class LineHistory:
     """What earlier lines say of the next one: its headings, and its place."""
 
     def __init__(self) -> None:
-        self.place = Place()
+        self.place = LinePlace()
         self.clock = 0  # counts lines
         self._headings: dict[str, tuple[Mark, int]] = {}
 
@@ -209,11 +210,11 @@ class LineHistory:
         self.clock += 1
         last = self.place
         if not last.run:
-            self.place = Place(keys, "the start", 1)
+            self.place = LinePlace(keys, "the start", 1)
         elif keys == last.keys:
-            self.place = Place(keys, last.after, min(last.run + 1, _LONGEST_BURST + 1))
+            self.place = LinePlace(keys, last.after, min(last.run + 1, _LONGEST_BURST + 1))
         else:
-            self.place = Place(keys, last.keys[0] if last.keys else "text", 1)
+            self.place = LinePlace(keys, last.keys[0] if last.keys else "text", 1)
 
     def add_headings(self, marks: Marks) -> None:
         for slot, mark in marks.items():

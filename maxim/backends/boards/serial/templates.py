@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from maxim.backends.boards.serial.fields import ParsedLine
 from maxim.backends.boards.serial.key_reader import KeyReader
-from maxim.backends.boards.serial.marks import Marks, Place
+from maxim.backends.boards.serial.marks import LinePlace, Marks
 
 _NUMBER = re.compile(rb"((?:(?<![\w.])-)?(?<![\w.])\d+(?:\.\d+)?)")
 _VALUE = rb"(-?\d+(?:\.\d+)?)"
@@ -28,7 +28,7 @@ class LineTemplate(NamedTuple):
     pattern: re.Pattern[bytes]
     targets: list[tuple[KeyReader, str]]  # with its unit, for each group of the pattern
     keys: frozenset[str]
-    place: Place
+    place: LinePlace
     is_row: bool
 
 
@@ -39,7 +39,7 @@ class _Example(NamedTuple):
 
 
 # A line less its numbers, and the place of the line before it.
-_Layout: TypeAlias = tuple[bytes, Place]
+_Layout: TypeAlias = tuple[bytes, LinePlace]
 
 
 class LineTemplates:
@@ -52,7 +52,7 @@ class LineTemplates:
         self._by_layout: dict[_Layout, LineTemplate] = {}
         self._examples: dict[_Layout, _Example] = {}
 
-    def find(self, raw: bytes, before: Place) -> LineTemplate | None:
+    def find(self, raw: bytes, before: LinePlace) -> LineTemplate | None:
         """The template that a line may match, if it follows a line at `before`."""
         return self._by_layout.get((raw.translate(None, _VARYING), before))
 
@@ -67,7 +67,7 @@ class LineTemplates:
         raw: bytes,
         line: ParsedLine,
         targets: Sequence[Target],
-        places: tuple[Place, Place],
+        places: tuple[LinePlace, LinePlace],
         is_row: bool,
     ) -> None:
         """Study a line that was parsed in full, and whose readers all took it as it stood.

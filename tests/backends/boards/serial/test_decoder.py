@@ -100,6 +100,7 @@ def test_columns_stand_in_for_a_header():
         ('{"a":' + "[" * 3000, "torn"),
         ("Error: max temp: 80", "no values"),
         ("Failed to read from DHT sensor!", "no values"),
+        (">", "no values"),  # a bare prompt, found by fuzzing
         ("temp,volts\nError,5", "unusual row"),
         ("temp,volts\n12.1,3,4", "wrong number of columns"),
         ("temp,volts\namps,volts\n0.4,12.1", "unusual row"),

@@ -111,6 +111,8 @@ def test_what_is_not_one_value_is_not_read(line):
         ("101.3 degrees Fahrenheit", "degC", None),
         ("101.3 degrees F rh: 3", "degC", None),
         ("101.3\tF", "degC", None),
+        ("101.3, unit: F", "degC", None),
+        ("38.5, unit: C", "degC", 38.5),
         ("8.5 ounces", "g", None),
         ("8.5 oz gain: 128", "g", None),
         ("8.5 in gain: 128", "cm", None),

@@ -158,6 +158,15 @@ def test_a_noisy_sensor_is_not_taken_for_two(form):
     assert len(set(states)) > 200
 
 
+def test_an_unknown_status_word_raises_no_doubt_if_it_lasts_or_keeps_no_rhythm():
+    draws = random.Random(0)
+    lasting = ([20] * 5 + [80] * 5) * 12
+    flapping = [20, 20] + [draws.choice([20, 80]) for _ in range(300)]
+    for values in (lasting, flapping):
+        states = follow([f"t={t} sea={'rough' if t > 50 else 'calm'}" for t in values], "t")
+        assert states[-100:] == values[-100:]
+
+
 @pytest.mark.parametrize(
     "form",
     [

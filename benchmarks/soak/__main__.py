@@ -18,9 +18,9 @@ from benchmarks.soak.devices import Board, ModbusBoard, SerialBoard, TwinProcess
 from benchmarks.soak.faults import Trial
 
 
-def soak(folder: Path, minutes: float, seed: int, kinematic: bool) -> Iterator[Check]:
+def soak(folder: Path, minutes: float, seed: int, kinematic: bool, vendor: bool) -> Iterator[Check]:
     with ExitStack() as stack:
-        twin = stack.enter_context(closing(TwinProcess(kinematic)))
+        twin = stack.enter_context(closing(TwinProcess(kinematic, vendor)))
         oven = stack.enter_context(closing(SerialBoard(seed, folder / "board")))
         tank = stack.enter_context(closing(ModbusBoard(seed + 1)))
         boards: dict[str, Board] = {"oven": oven, "tank": tank}
@@ -62,12 +62,13 @@ def main() -> int:
     parser.add_argument(
         "--kinematic", action="store_true", help="for a computer too busy for the twin's physics"
     )
+    parser.add_argument("--vendor", action="store_true", help="on a twin with the vendor's quirks")
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="maxim-soak-"))
     os.environ["MAXIM_HOME"] = str(folder / "home")  # its latched faults are not the user's
     results: list[Check] = []
     try:
-        results += soak(folder, options.minutes, options.seed, options.kinematic)
+        results += soak(folder, options.minutes, options.seed, options.kinematic, options.vendor)
     except Broken as error:
         results.append(Check("it runs to the end", False, str(error)))
     for name, passed, measured in results:

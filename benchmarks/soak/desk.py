@@ -39,6 +39,7 @@ class Operator:
         self.offer: dict[str, str] = {}  # each tool's status
         self.done: Counter[str] = Counter()  # by tool
         self.lost: Counter[str] = Counter()  # by part: how often it became disabled
+        self.faulted: set[str] = set()  # parts
         self.last_failure = "none"
         self.stops = 0
         self.stopped = self._unpowered = False
@@ -59,14 +60,16 @@ class Operator:
         self.wait_for(lambda: False, seconds)
 
     def put_right(self) -> None:
-        """Clear a stop, and power again what a restart or a fault has left off."""
+        """Clear faults and a stop, and power again what a restart or a fault has left off."""
+        if self.faulted:
+            self._clear_faults()
         if (
             self.stopped or self._unpowered
         ) and time.monotonic() > self._typed_at + _TYPING_SECONDS:
             self._type("clear" if self.stopped else "stop\nclear")
             self._unpowered, self._typed_at = False, time.monotonic()
 
-    def clear_faults(self) -> None:
+    def _clear_faults(self) -> None:
         command = [*MAXIM, "clear", "rig.json"]
         subprocess.run(command, cwd=self._folder, capture_output=True, timeout=PATIENCE, check=True)
 
@@ -118,6 +121,10 @@ class Operator:
                 if event["outcome"] == "failed":
                     self.last_failure = event["message"]
                 self._unpowered |= event["reason"] in ("powered_off", "limited")
+            case "FAULT":
+                self.faulted.add(event["part"])
+            case "FAULT_CLEARED":
+                self.faulted.discard(event["part"])
             case "STOP" | "STOP_CLEARED":
                 self.stopped, self._unpowered = event["event"] == "STOP", False
                 self.stops += self.stopped

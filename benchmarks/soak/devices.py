@@ -21,9 +21,11 @@ NEVER_SENT = 1111  # only ever in a message that must be dropped
 
 
 class TwinProcess:
-    def __init__(self, kinematic: bool) -> None:
+    def __init__(self, kinematic: bool, vendor: bool) -> None:
         self.port = 0
-        self._options = ["--kinematic"] if kinematic else []
+        self.vendor = vendor
+        flags = {"--kinematic": kinematic, "--vendor": vendor}
+        self._options = [flag for flag, wanted in flags.items() if wanted]
         self.start()
 
     def start(self) -> None:

@@ -60,7 +60,9 @@ class Trial:
             operator.put_right()
             idle = [t for t in _MOTIONS if operator.done[f"reachy_{t}"] == before[f"reachy_{t}"]]
             gone = [t for t, status in operator.offer.items() if status in ("disabled", "withheld")]
-            return idle + gone
+            # The stop that powers a limb again turns the fans off, maybe after their last call.
+            still = [f"the fan of {part}" for part, board in self._boards.items() if not board.fan]
+            return idle + gone + still
 
         if not operator.wait_for(lambda: not missing()):
             tools = ", ".join(missing())
@@ -71,7 +73,11 @@ class Trial:
 
         def noticed() -> bool:
             # A jam shows only in a motion, which a stop rules out.
-            excused = fault.kind == "jam" and operator.stopped
+            # So does lost torque, since during a stop the robot is the operator's.
+            silent = self._twin.vendor and fault.kind in ("overheating", "overcurrent")
+            excused = (
+                fault.kind == "jam" or (silent and fault.device == "twin")
+            ) and operator.stopped
             return operator.lost[fault.part] > lost or excused
 
         if not operator.wait_for(noticed, _NOTICE_SECONDS):
@@ -109,12 +115,11 @@ class Trial:
             twin.apply(link="restore")
         else:
             if kind == "overheating":
-                twin.apply(set=f"{part}.temperature", value=72)
+                # The vendor's software shows heat only once a board has cut its torque.
+                twin.apply(set=f"{part}.temperature", value=76 if twin.vendor else 72)
             elif kind == "jam":
                 twin.apply(joint=part, fault="locked", announce=False)
             else:
                 twin.apply(audit=part, status="OverCurrentError")
             yield
             twin.apply(repair=part)
-            if kind == "overcurrent":
-                self._operator.clear_faults()

@@ -20,6 +20,10 @@ _MOST_MILLIAMPS = 3 * (2 * _RATIO_2D * _MILLIAMPS_2D)
 _HANGING, _RAISED = 0.3, 3.0  # N·m of gravity at a shoulder
 _FAINT_3D = (0.02, 3.5)  # the weight of a head or hand in N·m; in mA, less than the noise
 _CONVINCING, _PATIENCE = 5, 25  # messages in a row
+_JOINTS_BY_AXES = {
+    axes: {joint for joints in ACTUATORS.values() if len(joints) == axes for joint in joints}
+    for axes in (2, 3)
+}
 
 _Evidence = Literal["mA", "Nm", "neither"]
 
@@ -42,6 +46,8 @@ def load_shares(state: LimbState, units: Units, limits: Mapping[str, Limits]) ->
     if not state.any_on:
         return dict.fromkeys(state.load, 0.0)
     shares = {joint: abs(load) / limits[joint].effort for joint, load in state.load.items()}
+    if units == NEWTON_METRES:
+        return shares
     for joints in ACTUATORS.values():
         unit = units.three_axis if len(joints) == 3 else units.two_axis
         if unit == "mA" and joints[0] in state.load:
@@ -164,8 +170,10 @@ class UnitCheck:
 def _peak(states: Mapping[str, LimbState], axes: int) -> float:
     """The largest load among the powered Orbitas that have so many axes."""
     powered = [states[limb] for limb in ORBITAS if limb in states and states[limb].any_on]
-    joints = [joint for each in ACTUATORS.values() if len(each) == axes for joint in each]
-    loads = (abs(state.load[joint]) for state in powered for joint in joints if joint in state.load)
+    joints = _JOINTS_BY_AXES[axes]
+    loads = (
+        abs(load) for state in powered for joint, load in state.load.items() if joint in joints
+    )
     return max(filter(math.isfinite, loads), default=0.0)
 
 

@@ -19,6 +19,10 @@ from maxim.backends.reachy.limbs import (
 
 # What the vendor's server sends for every motor, whatever its temperature.
 PLACEHOLDER_DEGREES = 40.0
+_ACTUATORS_OF = {
+    limb: [name for name, own in ACTUATORS.items() if own[0] in joints]
+    for limb, joints in JOINTS.items()
+}
 _GRIP_GAP = 0.1  # radians by which an object keeps the fingers from their goal
 
 
@@ -59,7 +63,7 @@ def _orbitas(limb: str, part: Any, pairs: list[Any], ball: Any) -> LimbState:
         speed += _numbers(actuator.speed_limit, *motors)
         torque += _numbers(actuator.torque_limit, *motors)
     powered, joints = [_powered(actuator) for actuator in (*pairs, ball)], JOINTS[limb]
-    names = [name for name, own in ACTUATORS.items() if own[0] in joints]
+    names = _ACTUATORS_OF[limb]
     limp = [name for name, on in zip(names, powered, strict=True) if not on and name != limb]
     return LimbState(
         all(powered),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from maxim.backends.boards.modbus.device import ModbusDevice
 from maxim.backends.boards.modbus.spec import ModbusSpec
 from maxim.backends.boards.serial.spec import SerialSpec
 from maxim.backends.device import DeviceSpec

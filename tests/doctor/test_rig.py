@@ -13,7 +13,7 @@ from maxim.doctor import devices
 from maxim.home import state_folder
 from maxim.scenarios.scenario import load_scenario
 from tests.backends.boards.modbus.bench import Slave, device, rig_of, word
-from tests.backends.reachy.conftest import make_twin, sdk, twin  # noqa: F401
+from tests.backends.reachy.conftest import make_twin, plain_twin, sdk, twin  # noqa: F401
 
 MODEL = load_scenario({"body": "two_arm", "ticks": 1}).model
 
@@ -58,6 +58,17 @@ def test_boards_answer_and_are_sent_no_command(checks, board, tmp_path, rtu):
     assert [found[name]["status"] for name in names] == ["pass"] * len(names), found
     assert slave.requests
     assert slave.writes == []
+
+
+def test_a_modbus_device_is_given_the_time_that_its_profile_asks(checks, monkeypatch):
+    monkeypatch.setattr(devices, "LISTEN_SECONDS", 0)
+    monkeypatch.setattr("maxim.backends.boards.modbus.bus._LONGEST_CONNECT", 0)
+    Path("slow.yaml").write_text("connect_delay: 1.1\nchannels: {}\n")
+    slave = Slave({0: 111})
+    meter = device(slave.keys, {"v": word("v", 0, max_age=1)}, profile="slow", timeout=2)
+    found = checks(*written(rig_of(meter)))["device_0"]
+    slave.unplug()
+    assert found["status"] == "pass", found
 
 
 def test_a_missing_port_or_silent_device_fails_alone(checks, tmp_path, monkeypatch):
@@ -117,7 +128,8 @@ def test_a_bad_rig_fails_and_the_rest_is_still_checked(checks):
     assert found["latched_faults"]["status"] == "pass"
 
 
-def test_a_robots_fault_is_reported_and_not_latched(checks, twin, cli):  # noqa: F811
+def test_a_robots_fault_is_reported_and_not_latched(checks, plain_twin, cli):  # noqa: F811
+    twin = plain_twin  # noqa: F811 (only its audit tells of a fault)
     robot = {"kind": "reachy", "host": "127.0.0.1", "port": twin.port}
     rig = written({"body": "reachy2", "devices": [robot]})
     twin.apply({"audit": "left_arm", "status": "OverCurrentError"})

@@ -4,6 +4,11 @@ from maxim.files.spec import Spec
 
 _BODY = "A library name, a path from this file, or the body itself."
 _THRESHOLDS = "The integrities at which tools feel strained or weakened, and are disabled."
+_MODBUS_HABITS = {
+    "pause": "Seconds of quiet after each reply, for a device that misses a quick request.",
+    "connect_delay": "Seconds of quiet after connecting, before the first request.",
+    "max_block": "The most registers in one read, for a device that refuses long ones.",
+}
 
 # By the name of a schema, or of one that it derives from.
 HOVER: dict[str, dict[str, str]] = {
@@ -118,17 +123,27 @@ HOVER: dict[str, dict[str, str]] = {
         "watchdog": "Seconds without a tick after which everything halts.",
         "auto_recover": "Recovery tools that run by themselves when their part is disabled.",
     },
+    "ReachySpec": {
+        "load_unit": "What the robot's load is in. Left out, whichever the readings fit.",
+    },
     "ChannelSpec": {
         "vital": "The path that this channel feeds.",
         "max_age": "Seconds after which a reading is unknown.",
         "warmup": "Seconds after the port opens in which readings are not trusted.",
+        "median": "The value is the median of this many readings. 3 removes a lone spike.",
         "optional": "Its part stays usable while it is unknown.",
     },
     "Location": {
         "register": "The address on the wire, counted from 0.",
         "order": "The order of the bytes in a value of several registers.",
+        "scale_register": "The address of this value's power of ten, in the same table.",
+        "invalid": "Numbers or bit patterns that mean no reading, such as 0x8000.",
+        "function": "16 for a device that does not write one register with function 6.",
     },
-    "Script": {
+    "ModbusSpec": _MODBUS_HABITS,
+    "ProfileSpec": _MODBUS_HABITS,
+    "ProfileChannel": {"max_age": "Seconds after which a reading is unknown."},
+    "BoardScript": {
         "rate": "Lines a second.",
         "values": "What the board prints at the start, by key.",
         "line": "The line to print, with {key} for each value.",

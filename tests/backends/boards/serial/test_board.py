@@ -76,6 +76,14 @@ class Bench:
 
         until(shown)
 
+    def settle(self):
+        """Wait until a tick has seen all that was sent."""
+        before = self.count("dropped: not text")
+        self.wire.send(b"\xff\n")
+        until(lambda: self.count("dropped: not text") > before)
+        tick = self.monitor.latest
+        until(lambda: self.monitor.latest is not tick)
+
     def call(self, tool="bench_fan", **args):
         self.runner.requests.call(tool, args)
         until(lambda: self.monitor.ended)
@@ -177,6 +185,69 @@ def test_warm_up_begins_again_after_a_silence(start):
     until(lambda: (bench.vital["age"] or 0) > 0.3)
     bench.shows("temp=85", why="warming up")
     assert bench.values == {None, 20}
+
+
+def test_two_probes_with_one_key_are_unknown_until_the_rig_picks_one(start, wire):
+    bench = start()
+    bench.shows("probe=1 temp=70\nprobe=2 temp=20", why='"temp @ probe=1", "temp @ probe=2"')
+    assert bench.values == {None}
+    bench.finish()
+    bench = start(channels={"Temp @ Probe: 1": {"vital": TEMP, "max_age": 60}})
+    bench.shows("probe=2 temp=20", why='no line of "temp" has "probe: 1"')
+    bench.shows("probe=1 temp=70\nprobe=2 temp=20", 70)
+    assert bench.values == {None, 70}
+
+
+def test_a_median_does_not_outvote_a_doubt(start, wire):
+    bench = start({"median": 99})
+    wire.send(b"\n" + b"id=1 temp=20\n" * 99)
+    until(lambda: bench.vital["value"] == 20)
+    wire.send(b"id=2 temp=70\nid=1 temp=20\n" * 2)
+    until(lambda: "more than one sensor" in (bench.vital["why"] or ""))
+
+
+def test_a_trimmed_channel_reads_the_line_in_its_vitals_unit(start):
+    bench = start({"offset": 2})
+    bench.shows("Temp = 86.0*F", why="sent *F, but the vital is in degC")
+    bench.shows("Temp = 30.0*C\nTemp = 86.0*F", 32)
+    assert bench.values == {None, 32}
+
+
+SPIKES = f"spikes removed: {TEMP}"
+
+
+def test_a_median_removes_and_counts_spikes_and_passes_a_true_fault(start, wire):
+    bench = start({"median": 3, "invalid": -127})
+    bench.shows("temp=20", 20)
+    for count, spike in enumerate(["140", "255", "-127", "nan"], 1):
+        wire.send(f"temp=20\ntemp=20\ntemp={spike}\n".encode())
+        bench.settle()
+        assert bench.vital["value"] == 20
+        wire.send(b"temp=20\n")
+        until(lambda count=count: bench.count(SPIKES) == count)
+    wire.send(b"temp=80\ntemp=80\n")  # in one read, and each has its vote
+    until(lambda: bench.monitor.latest.summary()["disabled"] == ["bench_fan"])
+    assert bench.values <= {None, 20, 80}
+
+
+def test_a_median_hides_neither_silence_nor_a_lost_link(start, wire):
+    bench = start({"median": 9, "max_age": 0.3})
+    bench.shows("temp=20", 20)
+    until(lambda: bench.vital["why"] == "too old")
+    bench.shows("temp=30", 30)
+    wire.close()
+    until(lambda: "link was lost" in (bench.vital["why"] or ""))
+
+
+def test_readings_from_before_a_replug_have_no_vote(start, wire):
+    bench = start({"median": 3})
+    bench.shows("temp=20", 20)
+    wire.close()
+    bench.shows("", why="there is no port")
+    wire.plug()
+    until(lambda: "printed nothing" in bench.vital["why"])
+    wire.send(b"\ntemp=80\n")
+    until(lambda: "median needs 2 readings" in (bench.vital["why"] or ""))
 
 
 def test_a_flood_leaves_the_newest_value(start, wire):
@@ -402,6 +473,7 @@ def test_a_usb_port_is_found_by_its_ids_and_never_guessed(monkeypatch):
         ({"actions": {"bench_fan": {"send": "F", "safe": "F {speed}"}}}, "no arguments"),
         ({"actions": {"bench_fun": {"send": "F", "safe": False}}}, "bench_fan"),
         ({"channels": {"t": {"vital": TEMP}, "T": {"vital": TEMP}}}, "comes twice"),
+        ({"channels": {"t": {"vital": TEMP, "median": 0}}}, "channels.t.median"),
         ({"columns": ["tmp"]}, 'no column is "Temp"'),
         ({"port": "spy://x"}, "not a kind of port"),
         ({"port": {"vid": "arduino"}}, "port.vid: expected a USB id"),

@@ -3,10 +3,13 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
+from maxim.backends.device import Device, DeviceSpec
 from maxim.backends.protocol import METHODS, Backend
 from maxim.errors import MaximError, suggest
+from maxim.files.document import Document, Where
 from maxim.files.spec import Spec
 
 GROUP = "maxim.backends"
@@ -16,14 +19,22 @@ _BACKENDS = {
     "reachy": "maxim.backends.reachy.twinned:TwinnedReachy",
     "replay": "maxim.backends.replay.backend:ReplayBackend",
 }
-# A device's factory is the schema of its keys. That of a registered backend takes any.
-_PLUGIN = "maxim.backends.plugin:PluginSpec"
+
+
+class _DeviceKind(NamedTuple):
+    """Where a kind's code is, in this package. Reading a rig file imports only `spec`."""
+
+    spec: str  # the schema of its keys
+    factory: str  # called with those keys, the rig file, and the place in it
+
+
+_PLUGIN = _DeviceKind("plugin:PluginSpec", "plugin:PluginDevice")
 _DEVICES = {
     "array": _PLUGIN,
-    "bullet": "maxim.backends.bullet.spec:BulletSpec",
-    "modbus": "maxim.backends.boards.modbus.spec:ModbusSpec",
-    "reachy": "maxim.backends.reachy.spec:ReachySpec",
-    "serial": "maxim.backends.boards.serial.spec:SerialSpec",
+    "bullet": _DeviceKind("bullet.spec:BulletSpec", "bullet.device:BulletDevice"),
+    "modbus": _DeviceKind("boards.modbus.spec:ModbusSpec", "boards.modbus.device:ModbusDevice"),
+    "reachy": _DeviceKind("reachy.spec:ReachySpec", "reachy.backend:make_reachy"),
+    "serial": _DeviceKind("boards.serial.spec:SerialSpec", "boards.serial.board:SerialBoard"),
 }
 
 
@@ -37,7 +48,7 @@ class DeviceKinds(Mapping[str, type[Spec]]):
     def __getitem__(self, kind: str) -> type[Spec]:
         if kind not in _DEVICES and kind not in _registered():
             raise KeyError(kind)
-        spec: type[Spec] = EntryPoint(kind, _DEVICES.get(kind, _PLUGIN), GROUP).load()
+        spec: type[Spec] = resolve_name(f"{__package__}.{_DEVICES.get(kind, _PLUGIN).spec}")
         return spec
 
     def __iter__(self) -> Iterator[str]:
@@ -45,6 +56,13 @@ class DeviceKinds(Mapping[str, type[Spec]]):
 
     def __len__(self) -> int:
         return len(list(iter(self)))
+
+
+def make_device(spec: DeviceSpec, document: Document, where: Where) -> Device:
+    """The device at a place in a rig file, not yet bound. This touches no hardware."""
+    factory = resolve_name(f"{__package__}.{_DEVICES.get(spec.kind, _PLUGIN).factory}")
+    device: Device = factory(spec, document, where)
+    return device
 
 
 def backend_entry(name: str) -> EntryPoint:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, ClassVar, Protocol, runtime_checkable
 
-from maxim.files.document import Document, Where
 from maxim.files.spec import Names, Spec
 
 if TYPE_CHECKING:
@@ -24,10 +23,13 @@ class Device(_Backend):
     Attributes:
         label: For messages, such as "reachy at 127.0.0.1:50051". By default its registered name.
         simulated: It only stands in for a robot, so nothing real can move or wear.
+        startup_seconds: After `bind`: how long after `connect` its slowest first reading may
+            come. `maxim doctor` listens that much longer.
     """
 
     label: str = ""
     simulated: bool = False
+    startup_seconds: float = 0.0
 
     def drives(self) -> Collection[int] | None:
         """After `bind`: the affordances that it carries out, by index.
@@ -96,8 +98,5 @@ class DeviceSpec(Spec):
 
     extra: ClassVar[str] = ""  # the extra of Maxim that it needs
 
+    kind: str
     hands_over: Names = ()  # paths that it would measure, left to another device
-
-    def make(self, document: Document, where: Where) -> Device:
-        """The device, not yet bound. This touches no hardware."""
-        raise NotImplementedError

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, model_validator
 from maxim.arrays import Floats, Indices
 from maxim.backends.catalog import make_backend
 from maxim.backends.device import Device, DeviceSpec, device_hooks
-from maxim.backends.protocol import Backend, Binding, Commands, Endings, Reading, Simulator
+from maxim.backends.protocol import Binding, Commands, Endings, Reading, Simulator
 from maxim.backends.state import StateSource
 from maxim.body.model import Affordance, BodyModel
 from maxim.errors import MaximError, suggest
@@ -21,7 +21,6 @@ class PluginSpec(DeviceSpec):
 
     model_config = ConfigDict(extra="allow")
 
-    kind: str
     drives: Names | None = None  # tools or parts, in place of those that the backend claims
 
     @model_validator(mode="before")
@@ -29,19 +28,14 @@ class PluginSpec(DeviceSpec):
     def _check_keys(cls, data: Any) -> Any:
         return {key: value for key, value in data.items() if value is not None}
 
-    def make(self, document: Document, where: Where) -> Device:
-        options = Document.of(self.model_extra or {}).data
-        with document.at(*where):
-            backend = make_backend(self.kind, options, "Check the device's keys.")
-        return PluginDevice(backend, self, document, where)
-
 
 class PluginDevice(Device):
     """Gives a backend the defaults of `Device` that it lacks, and its rig file's choices."""
 
-    def __init__(
-        self, backend: Backend, spec: PluginSpec, document: Document, where: Where
-    ) -> None:
+    def __init__(self, spec: PluginSpec, document: Document, where: Where) -> None:
+        options = Document.of(spec.model_extra or {}).data
+        with document.at(*where):
+            backend = make_backend(spec.kind, options, "Check the device's keys.")
         self.backend = backend
         self._spec, self._document, self._where = spec, document, where
         self._device = device_hooks(backend)
@@ -63,6 +57,7 @@ class PluginDevice(Device):
                 raise MaximError(f"{self._spec.kind} does not fit this body: {cause}") from error
             for path in paths:
                 binding.model.signal(path)
+        self.startup_seconds = self._device.startup_seconds
         return paths
 
     def drives(self) -> Collection[int] | None:

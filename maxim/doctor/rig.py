@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from maxim.backends.boards.modbus.device import ModbusDevice
 from maxim.backends.boards.modbus.spec import ModbusSpec
 from maxim.backends.boards.serial.spec import SerialSpec
 from maxim.backends.device import DeviceSpec
@@ -99,7 +98,7 @@ class RigProbes:
         if device.simulated:
             return Check("pass", f"{device.label} is simulated.")
         signals = [model.signal(path) for path in self._rig.paths_of(position)]
-        patience = min(_first_reading_seconds(spec), _LONGEST_PATIENCE)
+        patience = min(device.startup_seconds, _LONGEST_PATIENCE)
         return devices.device_answers(device, signals, patience, self._sense())
 
     def _sense(self) -> str:
@@ -107,11 +106,3 @@ class RigProbes:
 
     def _clear(self) -> str:
         return maxim("clear", str(self._file))
-
-
-def _first_reading_seconds(spec: DeviceSpec) -> float:
-    """How much longer than usual a board's slowest channel may take."""
-    if not isinstance(spec, SerialSpec | ModbusSpec):
-        return 0.0
-    channels = [each for each in spec.channels.values() if each.vital not in spec.hands_over]
-    return max((each.warmup + each.max_age for each in channels), default=0.0)

@@ -216,7 +216,7 @@ class History:
         return defaultdict(lambda: BinnedSeries(self._axis))
 
     def add(self, line: Line) -> None:
-        """Take in a line. One of an unknown kind is passed over, so that a log may gain new ones."""
+        """Take in a line. An unknown kind is passed over, so that a log may gain new ones."""
         match line["event"]:
             case "TOOL_CALL":
                 self._call(int(line["tick"]), line)
@@ -259,7 +259,7 @@ class History:
 
     def _cause(self, line: Line) -> None:
         self.cause_count += 1
-        if self.cause_count <= MOST_EVENTS:
+        if self.cause_count <= MAX_EVENTS:
             vitals, reason = ", ".join(line["vitals"]), str(line["reason"])
             self.causes.append(Alarm(int(line["tick"]), float(line["time"]), vitals, reason))
 

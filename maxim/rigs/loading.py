@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from maxim.backends.catalog import make_device
 from maxim.backends.ownership import Ownership
 from maxim.backends.rig import Rig
 from maxim.body.model import Affordance, BodyModel
@@ -30,7 +31,7 @@ class LoadedRig:
     def compose(self, *, sensing: bool) -> Rig:
         """New devices, as one backend. This touches no hardware."""
         devices = [
-            device.make(self.document, ("devices", position))
+            make_device(device, self.document, ("devices", position))
             for position, device in enumerate(self.spec.devices)
         ]
         ownership = Ownership(self.spec.devices, self.spec.modelled, self.document)
@@ -109,7 +110,7 @@ def clear_faults(source: RigSource) -> tuple[dict[str, list[str]], list[MaximErr
     errors: list[MaximError] = []
     for position, spec in enumerate(parse_rig(document).devices):
         try:
-            device = spec.make(document, ("devices", position))
+            device = make_device(spec, document, ("devices", position))
             faults = device.clear_faults()
             cleared.setdefault(device.label, []).extend(faults)
         except MaximError as error:

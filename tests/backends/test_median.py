@@ -6,7 +6,7 @@ import math
 import pytest
 
 from maxim.backends.median import MedianFilter
-from maxim.body.compile import compile_body
+from maxim.body.compiler import compile_body
 from maxim.files.document import Document
 
 VITAL = {"unit": "degC", "range": [0, 150], "initial": 25, "healthy": 55, "failed": 75}

@@ -120,8 +120,8 @@ def test_what_goes_wrong_names_the_device(made, device, status, words):
 
 
 def test_check_opens_nothing_and_the_doctor_listens_without_activating(
-    made,  # noqa: F811
-    cli,
+    made,
+    cli,  # noqa: F811
     monkeypatch,
     tmp_path,
 ):

@@ -2,18 +2,21 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
+from typing import Any
 
 import numpy as np
 
 from maxim.arrays import Floats, Indices
 from maxim.backends.bullet.backend import BulletBackend
+from maxim.backends.bullet.spec import BulletSpec
 from maxim.backends.bullet.vitals import is_symptom
 from maxim.backends.device import Device
-from maxim.backends.physical import Prop
 from maxim.backends.protocol import Binding, Commands, Endings, Measurement, Reading
 from maxim.body.model import Affordance
 from maxim.body.state import BodyState
-from maxim.files.document import Document
+from maxim.files.document import Document, Where
 
 _MOST_STEPS = 3  # in one tick; more would let slow physics starve the loop
 
@@ -28,10 +31,12 @@ class BulletDevice(Device):
     label = "bullet"
     simulated = True
 
-    def __init__(self, scene: Sequence[Prop], document: Document, given: Collection[str]) -> None:
+    def __init__(self, spec: BulletSpec, document: Document, where: Where) -> None:
+        data: Any = document.data
+        own = Document(reduce(getitem, where, data), document.path)
         self._backend = BulletBackend()
-        self._backend.set_scene(scene, document)
-        self._given = given
+        self._backend.set_scene(spec.scene, own)
+        self._given = spec.hands_over
         self._due: float | None = None  # when the simulation's next step begins
         self._skipped = 0
 

@@ -19,6 +19,7 @@ from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError, MaximError
+from maxim.files.document import Document, Where
 from maxim.home import state_folder
 
 if TYPE_CHECKING:
@@ -194,3 +195,8 @@ class ReachyBackend(Device):
 
 def _ending(command: Command, failure: Failure) -> Ending:
     return Ending(command, failure.outcome, failure.reason, failure.message)
+
+
+def make_reachy(spec: ReachySpec, document: Document, where: Where) -> ReachyBackend:
+    """The device of a rig file. None of its errors has a place in that file."""
+    return ReachyBackend(spec)

@@ -4,8 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field
 
-from maxim.backends.device import Device, DeviceSpec, check_host
-from maxim.files.document import Document, Where
+from maxim.backends.device import DeviceSpec, check_host
 from maxim.files.spec import Positive, PositiveCount
 
 TWIN_SERIAL = "maxim-twin"
@@ -26,8 +25,3 @@ class ReachySpec(DeviceSpec):
     @property
     def label(self) -> str:
         return f"reachy at {self.host}:{self.port}"
-
-    def make(self, document: Document, where: Where) -> Device:
-        from maxim.backends.reachy.backend import ReachyBackend
-
-        return ReachyBackend(self)

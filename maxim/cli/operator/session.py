@@ -6,7 +6,7 @@ from maxim.api.outputs import open_outputs, remember
 from maxim.cli.streams import say
 from maxim.errors import DeviceError, MaximError
 from maxim.loop.records import Observer
-from maxim.recording.folders import Place
+from maxim.recording.folders import OptionalPath
 from maxim.runtime.result import RunResult
 from maxim.runtime.runner import Runner
 from maxim.runtime.supervisor import BY_OPERATOR
@@ -33,9 +33,9 @@ class Session:
         *,
         out: str | None = None,
         overwrite: bool = False,
-        memory: Place = None,
+        memory: OptionalPath = None,
         replaced: Sequence[str] | None = None,
-        spare: Iterable[Place] = (),
+        spare: Iterable[OptionalPath] = (),
     ) -> None:
         self.runner = runner
         self.input_error = ""

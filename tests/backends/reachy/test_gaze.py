@@ -10,7 +10,7 @@ import pytest
 import maxim
 from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.gaze import Gaze
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from tests.backends.reachy.driving import sent, ungated, variant
 
 NECK = ("neck_roll", "neck_pitch", "neck_yaw")

@@ -39,8 +39,8 @@ def lock(twin, joint):
 
 
 def reactivate(operator):
-    operator.session.stop()
-    operator.session.clear()
+    operator.runner.stop()
+    operator.runner.clear()
     until(lambda: operator.engine.latch.reason == "")
     operator.ticks(2)
 
@@ -77,10 +77,10 @@ def test_every_part_that_loses_torque_is_faulted_and_stays_off_until_cleared(mob
 
 def test_torque_that_goes_during_a_stop_or_at_parking_is_no_fault(twin):
     with operating(rig(twin.port), park=True) as operator, switches(twin) as switch:
-        operator.session.stop()
+        operator.runner.stop()
         switch("l_elbow", on=False)
         operator.ticks(5)
-        operator.session.clear()
+        operator.runner.clear()
         until(lambda: not operator.engine.latch.reason)
         assert operator.call("move_left", elbow_pitch=-0.1) == DONE
     assert twin.powered() == set() and clear_faults(twin) == []

@@ -10,7 +10,7 @@ from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.limbs import JOINTS, LimbState
 from maxim.backends.reachy.loads import UnitCheck, Units, load_shares
 from maxim.backends.reachy.repeats import RepeatCheck
-from maxim.body.compile import load_model
+from maxim.body.compiler import load_model
 from maxim.errors import MaximError
 from tests.backends.reachy.driving import operating, rig, sent, until, variant
 
@@ -161,7 +161,7 @@ def test_only_a_limb_that_has_been_noisy_is_taken_to_repeat_itself():
 def test_old_readings_under_new_stamps_become_unknown_and_latch_no_jam(twin):
     slow = variant(right_arm={"affordances": {"move_right": {"motion": {"speed": 0.1}}}})
     with operating(rig(twin.port, slow)) as operator:
-        repeats = operator.session.backend.devices[0]._senses._repeats
+        repeats = operator.runner.rig.devices[0]._senses._repeats
         until(lambda: repeats["r_arm"]._reversals >= 20)
         twin.apply({"joint": "r_elbow_pitch", "fault": "locked", "announce": False})
         operator.start("move_right", elbow_pitch=-0.35)

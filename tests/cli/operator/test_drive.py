@@ -17,7 +17,7 @@ from maxim.memory.store import MemoryStore
 from maxim.runtime.memory.index import SIMULATION, realm_of
 from maxim.runtime.runner import Runner
 from tests.reasoning.standin import Reply, StandIn
-from tests.rigs.bench import HEAT, LEFT, RIGHT, benches, rig, until
+from tests.rigs.bench import HEAT, LEFT, RIGHT, Bench, benches, rig, until
 from tests.rigs.composed import driving
 
 termios = pytest.importorskip("termios")

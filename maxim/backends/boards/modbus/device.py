@@ -12,6 +12,7 @@ from maxim.backends.boards.modbus.client import UnitClient
 from maxim.backends.boards.modbus.exchange import BadReply, ModbusRequest, Refusal
 from maxim.backends.boards.modbus.poller import Poller
 from maxim.backends.boards.modbus.setup import DeviceSetup
+from maxim.backends.boards.modbus.spec import ModbusSpec
 from maxim.backends.boards.modbus.unit import ModbusUnit
 from maxim.backends.boards.outbox import NotSent, Outbox
 from maxim.backends.boards.outputs import Outputs
@@ -19,6 +20,7 @@ from maxim.backends.device import Device
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError
+from maxim.files.document import Document, Where
 
 if TYPE_CHECKING:  # it needs the boards extra
     from maxim.backends.boards.modbus.link import ModbusLink
@@ -34,9 +36,8 @@ class _StillUnsafe(Exception):
 class ModbusDevice(Device):
     """One unit on a bus: its channels, its actions and their safe values."""
 
-    def __init__(self, setup: DeviceSetup) -> None:
-        self._setup = setup
-        spec = setup.spec
+    def __init__(self, spec: ModbusSpec, document: Document, where: Where) -> None:
+        self._setup = setup = DeviceSetup(spec, document, where)
         self.label = spec.label
         self.unit = ModbusUnit(spec.device_id, spec.timeout, setup.pause, self.label)
         self.connect_delay = setup.connect_delay
@@ -47,12 +48,8 @@ class ModbusDevice(Device):
         self._unsafe: list[ModbusRequest] = []
         self._why_unsafe = self._emergency = ""
         self._retry_safe_at = self._retry_undo_at = self._safe_by = 0.0
-
-    @property
-    def patience(self) -> float:
-        """The seconds after connecting in which every channel should have had a reading."""
-        slowest = (each.warmup + each.max_age for each in self._setup.channels.values())
-        return self.connect_delay + max(slowest, default=0)
+        slowest = (each.warmup + each.max_age for each in setup.channels.values())
+        self.startup_seconds = self.connect_delay + max(slowest, default=0.0)
 
     def bind(self, binding: Binding) -> Collection[str]:
         setup, model = self._setup, binding.model

@@ -14,8 +14,7 @@ from maxim.backends.boards.modbus.profile import (
     StopBits,
 )
 from maxim.backends.boards.ports import Baud, Port
-from maxim.backends.device import Device, DeviceSpec, check_host
-from maxim.files.document import Document, Where
+from maxim.backends.device import DeviceSpec, check_host
 from maxim.files.spec import Count, NonNegative, Positive, PositiveCount, key_error
 
 _SERIAL_KEYS = ("baud", "parity", "stop_bits")
@@ -69,9 +68,3 @@ class ModbusSpec(DeviceSpec):
     @property
     def label(self) -> str:
         return f"modbus device {self.device_id} at {self.port or f'{self.host}:{self.tcp_port}'}"
-
-    def make(self, document: Document, where: Where) -> Device:
-        from maxim.backends.boards.modbus.device import ModbusDevice
-        from maxim.backends.boards.modbus.setup import DeviceSetup
-
-        return ModbusDevice(DeviceSetup(self, document, where))

@@ -49,6 +49,8 @@ class SerialBoard(Device):
         self._trouble = ""  # why the port is not open
         self._safe_by = 0.0  # when safe lines that are still owed become an emergency
         self._torn = False  # a write failed, and may have left half a line on the board
+        own = [each for each in spec.channels.values() if each.vital not in spec.hands_over]
+        self.startup_seconds = max((each.warmup + each.max_age for each in own), default=0.0)
 
     def bind(self, binding: Binding) -> Collection[str]:
         document, where = self._document, self._where

@@ -9,9 +9,8 @@ from maxim.backends.boards.ports import Baud, Port
 from maxim.backends.boards.serial.actions import SerialActionSpec
 from maxim.backends.boards.serial.fields import fold
 from maxim.backends.boards.serial.key_reader import split_name
-from maxim.backends.device import Device, DeviceSpec
+from maxim.backends.device import DeviceSpec
 from maxim.errors import suggest
-from maxim.files.document import Document, Where
 from maxim.files.spec import Names, key_error
 
 
@@ -41,8 +40,3 @@ class SerialSpec(DeviceSpec):
             if {"$", "*"} & set(action.send + (action.safe or "")):
                 raise key_error("actions", f"{tool}: leave out $ and *, which the checksum adds.")
         return self
-
-    def make(self, document: Document, where: Where) -> Device:
-        from maxim.backends.boards.serial.board import SerialBoard
-
-        return SerialBoard(self, document, where)

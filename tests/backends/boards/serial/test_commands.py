@@ -20,7 +20,7 @@ from maxim.cli.views.serial import show_sniffed
 from maxim.errors import MaximError
 from maxim.library import library_files
 from maxim.rigs.loading import load_rig
-from maxim.rigs.session import Session
+from maxim.runtime.factory import rig_runner
 
 MAXIM = [sys.executable, "-m", "maxim"]
 
@@ -90,8 +90,8 @@ def test_what_sniff_proposes_reads_each_sensor_in_a_rig(tmp_path, capsys):
         for sensor, channel in zip(sensors, channels.values(), strict=True):
             channel["vital"] = sensor
         body = {"entity": {"name": "bench", "sensors": sensors}}
-        session = Session(load_rig({"body": body, **proposal}), moving=False)
-        [device] = session.backend.devices
+        runner = rig_runner(load_rig({"body": body, **proposal}), sensing=True)
+        [device] = runner.rig.devices
         device.connect()
         stack.callback(device.close)
         deadline = time.monotonic() + 20

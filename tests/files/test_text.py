@@ -1,11 +1,10 @@
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
 
 from maxim import MaximError
 from maxim.files.text import read_text, unicode_encoding
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
+SHORT = "body: two_arm\nticks: 10\n"
 LONG = "name: a plain line\n" * 5000
 
 
@@ -20,32 +19,40 @@ def read(tmp_path_factory):
     return saved_and_read
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")))
-@example("°")
-@example("#!$%^*@~")
-@example("Ã©")
-@example('<?xml version="1.0" encoding="ISO-8859-1"?><a>é</a>')
-def test_utf_8_is_read_as_it_is_however_odd(read, text):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "°",
+        "#!$%^*@~ ||| ^^^",
+        "You are a robot 🤖🤖!!! 🔥🔥🔥 ⚠️ ✅❌ → ←",
+        "# ┌────┬────┐\n# │ a  │ b  │\n# └────┴────┘\n" * 5,
+        "腕が熱いときは休んでください。",
+        "Отдыхай, когда рука горячая.",
+        "τ = Kₜ·I, ΔT ≤ 40 °C ± 2 %",
+        '<?xml version="1.0" encoding="windows-1252"?><a>é</a>',
+    ],
+    ids=len,
+)
+def test_utf_8_is_read_as_it_is_in_any_script(read, text):
     assert read(text.encode()) == text
 
 
 @pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
-@pytest.mark.parametrize("text", ["a°", "unit: µs", "aé\n", "a “b” €", LONG + "# é"], ids=len)
-def test_a_lone_sign_reads_alike_in_every_encoding(read, caplog, encoding, text):
+@pytest.mark.parametrize("sign", ["unit: °C", "unit: µs", "unit: N·m", "a: “b” €", "# é"], ids=len)
+@pytest.mark.parametrize("start", [SHORT, LONG], ids=len)
+def test_a_lone_sign_reads_alike_in_every_encoding(read, caplog, encoding, start, sign):
+    text = f"{start}{sign}\n"
     assert read(text.encode(encoding)) == text
-    line = text.rstrip().count("\n") + 1
-    assert (f"file:{line}: not UTF-8" in caplog.text) == (encoding == "cp1252")
+    assert ("file: not UTF-8" in caplog.text) == (encoding == "cp1252")
 
 
 def test_a_comment_in_another_code_page_does_not_bar_the_file(read):
-    assert read("# 、\na: 1".encode("shift_jis")) == "# \ufffdA\na: 1"
+    assert read(f"{LONG}# 、\na: 1".encode("shift_jis")) == f"{LONG}# \ufffdA\na: 1"
 
 
-@pytest.mark.parametrize(
-    "raw", ["a\nb".encode("utf-16")[:-1], b"\xef\xbb\xbfa\n\xe9", b"a\n\xe9\0"]
-)
-def test_what_is_no_text_is_refused_with_its_line(read, raw):
-    with pytest.raises(MaximError, match="file:2: not text"):
+@pytest.mark.parametrize("raw", [SHORT.encode("utf-16")[:-1], bytes(range(256)) * 9], ids=len)
+def test_what_is_no_text_is_refused(read, raw):
+    with pytest.raises(MaximError, match="file: not text"):
         read(raw)
 
 

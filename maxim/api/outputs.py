@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Outputs:
+class RunOutputs:
     """The observers to give a runner, and the place for its result."""
 
     out: OptionalPath = None
@@ -52,12 +52,12 @@ def open_outputs(
     junit: OptionalPath = None,
     memory: OptionalPath = None,
     replaced: Sequence[str] = (),
-) -> Iterator[Outputs]:
+) -> Iterator[RunOutputs]:
     """Check every destination before a run, and complete them after it. See `maxim.run`."""
     check_file("--junit", junit, spare=[runner.scenario.document.path], out=out)
     remember(runner, memory, replaced, out, spare=[junit])
     started = time.monotonic()
-    outputs, film = Outputs(out), None
+    outputs, film = RunOutputs(out), None
     if runner.draws.worlds <= SMALL_BATCH:
         runner.guards.follow(range(runner.draws.worlds))
     with ExitStack() as stack:

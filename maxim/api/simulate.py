@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from maxim.agents.base import Agent
 from maxim.agents.custom import Percept
-from maxim.api.outputs import Outputs, open_outputs
+from maxim.api.outputs import RunOutputs, open_outputs
 from maxim.api.run import prepare
 from maxim.body.bands import EDGE_TOLERANCE
 from maxim.errors import MaximError
@@ -116,7 +116,7 @@ class Robot:
     """
 
     def __init__(
-        self, _runner: Runner, _outputs: Callable[[], AbstractContextManager[Outputs]]
+        self, _runner: Runner, _outputs: Callable[[], AbstractContextManager[RunOutputs]]
     ) -> None:
         self._runner = _runner
         self._outputs = _outputs

@@ -1,4 +1,4 @@
-"""What a scenario can ask of a backend with physics: a scene, and things that befall a robot."""
+"""What a scenario can ask of a backend with physics: a scene, and faults of the robot."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ class Model(Spec):
     fixed: bool = False
 
 
-Prop: TypeAlias = Annotated[
+SceneObject: TypeAlias = Annotated[
     Table | Box | Model, by_kind({"table": Table, "box": Box, "urdf": Model})
 ]
 
@@ -98,7 +98,7 @@ class Payload:
 
 
 @dataclass(frozen=True)
-class Mend:
+class JointRepair:
     """Clears the joint faults of parts, by index."""
 
     parts: Sequence[int]
@@ -106,7 +106,7 @@ class Mend:
 
 @dataclass(frozen=True)
 class LinkFault:
-    """Befalls the connection to a robot's server."""
+    """A fault of the connection to a robot's server."""
 
     kind: LinkFaultKind
     ticks: int | None = None  # None lasts until a restore
@@ -120,20 +120,21 @@ class AuditFault:
     status: AuditStatus
 
 
-Incident: TypeAlias = JointFault | Drop | Push | Payload | Mend | LinkFault | AuditFault
+PhysicalFault: TypeAlias = JointFault | Drop | Push | Payload | JointRepair | LinkFault | AuditFault
 
 
 @runtime_checkable
 class Physical(Protocol):
     """A backend with physics. `check` and `carried` come between `bind` and `connect`."""
 
-    def set_scene(self, scene: Sequence[Prop], document: Document) -> None:
+    def set_scene(self, scene: Sequence[SceneObject], document: Document) -> None:
         """Before `bind`: take the scene that the document lists under `scene`."""
 
-    def check(self, incident: Incident) -> None:
-        """Raise a MaximError if this robot cannot have that incident."""
+    def check(self, fault: PhysicalFault) -> None:
+        """Raise a MaximError if this robot cannot have that fault."""
 
     def carried(self) -> Mapping[int, Sequence[int]]:
         """For each part, by index, the others that its joints move through space."""
 
-    def inject(self, world: int, incident: Incident) -> None: ...
+    def inject(self, world: int, fault: PhysicalFault) -> None:
+        """Apply a fault that `check` has passed to one world, before its next step."""

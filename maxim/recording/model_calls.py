@@ -20,8 +20,8 @@ def check_model(llm: LlmMaker | None, out: Path) -> None:
     """
     if llm is None:
         return
-    llm.line.connect()
-    replayed = llm.line.tape
+    llm.client.connect()
+    replayed = llm.client.recording
     if replayed and os.path.realpath(replayed.path) == os.path.realpath(out / CALLS_NAME):
         raise MaximError(f"{out} holds the recording that is being replayed. Choose another --out.")
 
@@ -36,14 +36,14 @@ def record_calls(llm: LlmMaker | None, out: Path) -> Iterator[None]:
 
     def write(entry: RecordedCall) -> None:
         with lock:
-            if llm.line.on_call is write:
+            if llm.client.on_call is write:
                 file.write([json_safe(entry.line())])
 
     with closing(JsonlWriter(out / CALLS_NAME, advice=OUT_ADVICE)) as file:
         file.write([dict(HEADER)])
-        llm.line.on_call = write
+        llm.client.on_call = write
         try:
             yield
         finally:
             with lock:
-                llm.line.on_call = None
+                llm.client.on_call = None

@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from maxim.arrays import Floats, Indices
-from maxim.backends.physical import Mend, Physical
+from maxim.backends.physical import JointRepair, Physical
 from maxim.body.model import BodyModel, Signal
 from maxim.body.state import damage_shares, damage_type_warning, vitals_with_health
 from maxim.errors import MaximError
@@ -119,7 +119,7 @@ def _set(
 
 def _repair(spec: Repair, model: BodyModel) -> CompiledEvent:
     target = model.find(spec.repair)
-    mend = Mend(model.parts_of(target))
+    mend = JointRepair(model.parts_of(target))
 
     def action(engine: Engine, worlds: Indices, _: Floats) -> None:
         engine.state.repair(target, worlds)
@@ -152,7 +152,7 @@ def _physical(spec: PhysicalEvent) -> CompiledEvent:
     def action(engine: Engine, worlds: Indices, numbers: Floats) -> None:
         backend = cast(Physical, engine.backend)  # `Scenario.check_backend` has refused any other
         for world, number in zip(worlds.tolist(), numbers.tolist(), strict=True):
-            backend.inject(world, spec.incident(number))
+            backend.inject(world, spec.physical_fault(number))
 
     ticks = spec.duration if isinstance(spec, PushEvent) else 1
     return CompiledEvent(cast(Event, spec), action, spec.number(), ticks)

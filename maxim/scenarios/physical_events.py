@@ -9,12 +9,12 @@ from maxim.backends.physical import (
     AuditFault,
     AuditStatus,
     Drop,
-    Incident,
     JointFault,
     JointFaultKind,
     LinkFault,
     LinkFaultKind,
     Payload,
+    PhysicalFault,
     Push,
 )
 from maxim.body.physics import Vector
@@ -35,7 +35,7 @@ class PhysicalEvent(Timed):
         """The key and the range of the one number that each world may draw."""
         return None
 
-    def incident(self, number: float) -> Incident:
+    def physical_fault(self, number: float) -> PhysicalFault:
         raise NotImplementedError
 
 
@@ -68,7 +68,7 @@ class JointEvent(PhysicalEvent):
             return "amount", self.amount
         return ("force", self.force) if self.force else None
 
-    def incident(self, number: float) -> Incident:
+    def physical_fault(self, number: float) -> PhysicalFault:
         if self.force:
             return JointFault(self.joint, self.fault, force=number, announce=self.announce)
         return JointFault(self.joint, self.fault, number, announce=self.announce)
@@ -87,7 +87,7 @@ class DropEvent(PhysicalEvent):
     def number(self) -> tuple[str, Span]:
         return "mass", self.mass
 
-    def incident(self, number: float) -> Incident:
+    def physical_fault(self, number: float) -> PhysicalFault:
         return Drop(self.drop, number, self.height)
 
 
@@ -102,7 +102,7 @@ class PushEvent(PhysicalEvent):
             raise key_error("force", f"must be at most {_MAX_FORCE:g} N.")
         return self
 
-    def incident(self, number: float) -> Incident:
+    def physical_fault(self, number: float) -> PhysicalFault:
         return Push(self.push, self.force)
 
 
@@ -118,7 +118,7 @@ class PayloadEvent(PhysicalEvent):
     def number(self) -> tuple[str, Span]:
         return "mass", self.mass
 
-    def incident(self, number: float) -> Incident:
+    def physical_fault(self, number: float) -> PhysicalFault:
         return Payload(self.payload, number)
 
 
@@ -132,7 +132,7 @@ class LinkEvent(PhysicalEvent):
             raise key_error("for", 'a restore has no duration. Remove "for".')
         return self
 
-    def incident(self, number: float) -> Incident:
+    def physical_fault(self, number: float) -> PhysicalFault:
         return LinkFault(self.link, self.duration)
 
 
@@ -140,5 +140,5 @@ class AuditEvent(PhysicalEvent):
     audit: str
     status: AuditStatus
 
-    def incident(self, number: float) -> Incident:
+    def physical_fault(self, number: float) -> PhysicalFault:
         return AuditFault(self.audit, self.status)

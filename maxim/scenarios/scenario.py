@@ -125,7 +125,7 @@ def check_event(
                     f"this event needs physics, which the {backend} backend "
                     'lacks. Use "backend: bullet", or a damage event.'
                 )
-            engine.backend.check(event.incident(0.0))
+            engine.backend.check(event.physical_fault(0.0))
 
 
 def _follow_if_state(path: str, engine: Engine, backend: str) -> None:

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from maxim.agents.learner import LearnerSpec
 from maxim.agents.llm.maker import ModelSpec
-from maxim.backends.physical import Prop
+from maxim.backends.physical import SceneObject
 from maxim.body.bands import Thresholds
 from maxim.files.spec import (
     Count,
@@ -216,7 +216,7 @@ class ScenarioSpec(Spec):
     body: str | dict[str, Any]
     backend: str = "array"
     backend_options: dict[str, Any] = {}
-    scene: tuple[Prop, ...] = ()
+    scene: tuple[SceneObject, ...] = ()
     agent: AgentSpec = RandomSpec()
     ticks: PositiveCount
     dt: Positive = 0.1

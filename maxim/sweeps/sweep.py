@@ -86,13 +86,13 @@ def _check_requests(scenario: Scenario, grid: Grid) -> None:
     llm = scenario.llm
     if llm is None:
         return
-    if llm.line.tape:
+    if llm.client.recording:
         cause = 'a sweep cannot replay, since each cell asks its own questions. Remove "replay".'
         raise scenario.document.error(("agent", "replay"), cause)
     cells, ticks = len(grid.cells), scenario.spec.ticks
     most = cells * grid.seeds * ticks
     llm.allow(most, f"{cells:,} cells × {grid.seeds:,} seeds × {ticks:,} ticks")
-    llm.line.connect()
+    llm.client.connect()
     log.warning("this may make up to %s requests to the model.", f"{most:,}")
 
 

@@ -6,7 +6,15 @@ from dataclasses import replace
 
 from maxim.backends.bullet.backend import BulletBackend
 from maxim.backends.bullet.vitals import BatteryGauge, HeatGauge
-from maxim.backends.physical import AuditFault, Drop, Incident, LinkFault, Mend, Payload, Push
+from maxim.backends.physical import (
+    AuditFault,
+    Drop,
+    JointRepair,
+    LinkFault,
+    Payload,
+    PhysicalFault,
+    Push,
+)
 from maxim.backends.protocol import Binding, Commands
 from maxim.body.physics import Heat
 from maxim.errors import MaximError
@@ -62,7 +70,7 @@ class Plant(BulletBackend):
         self._battery = next((g.vital for g in world.gauges if isinstance(g, BatteryGauge)), None)
         self.take_temperatures()
 
-    def check(self, incident: Incident) -> None:
+    def check(self, incident: PhysicalFault) -> None:
         if isinstance(incident, AuditFault):
             if not self.mechanism.model.part(incident.part).linkage.joints:
                 raise MaximError(f'"{incident.part}" has no motors to audit. Name one that has.')
@@ -71,7 +79,7 @@ class Plant(BulletBackend):
         elif not isinstance(incident, LinkFault):
             super().check(incident)
 
-    def inject(self, world: int, incident: Incident) -> None:
+    def inject(self, world: int, incident: PhysicalFault) -> None:
         limbs = self.mechanism.limbs
         match incident:
             case LinkFault():
@@ -81,7 +89,7 @@ class Plant(BulletBackend):
                 self._reported |= {joint.name: status for joint in joints}
             case Push():
                 self._pushes.append(incident)
-            case Mend(parts):
+            case JointRepair(parts):
                 for joint in (joint for part in parts for joint in limbs[part].joints):
                     self._reported.pop(joint.name, None)
                 super().inject(world, incident)

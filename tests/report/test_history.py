@@ -12,7 +12,7 @@ def test_each_column_holds_the_extremes_of_its_ticks(ticks):
     for tick in sorted({0, *random.integers(ticks, size=700).tolist()}):
         values[tick:] = random.random()
         series.set(tick, values[tick])
-    low, high = series.spread()
+    low, high = series.extremes()
     starts = axis.edges()[:-1].astype(int)
     assert len(low) <= MAX_COLUMNS and axis.edges()[-1] == ticks
     assert low.tolist() == np.minimum.reduceat(values, starts).tolist()

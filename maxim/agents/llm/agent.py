@@ -8,8 +8,7 @@ import numpy as np
 from maxim.agents.base import Agent
 from maxim.agents.learner import Learner
 from maxim.agents.llm import prompt
-from maxim.agents.llm.client import ModelClient as Line
-from maxim.agents.llm.client import Turns
+from maxim.agents.llm.client import ModelClient, Turns
 from maxim.agents.llm.conversation import Conversation
 from maxim.body.names import WAIT
 from maxim.loop.records import CallBatch, FeedbackBatch, PerceptBatch, ToolCall
@@ -25,14 +24,14 @@ class LlmAgent(Agent):
 
     def __init__(
         self,
-        line: Line,
+        client: ModelClient,
         table: ToolTable,
         conversations: Sequence[Conversation],
         first_world: int,
         interval: float | None,
         fallback: Agent | None,
     ) -> None:
-        self._line = line
+        self._client = client
         self._parts = [part.path for part in table.model.parts]
         self._conversations = conversations
         self._first_world = first_world
@@ -86,7 +85,7 @@ class LlmAgent(Agent):
                 failing.append(world)
         if failing and self.fallback:
             requests |= _requests_of(self.fallback.decide(percepts), failing, percepts.table)
-            self._line.tally.fallbacks += sum(world in requests for world in failing)
+            self._client.usage.fallbacks += sum(world in requests for world in failing)
         table = percepts.table
         tools = np.full(len(self._turns), table.wait, dtype=np.intp)
         for world, request in requests.items():
@@ -116,13 +115,13 @@ class LlmAgent(Agent):
 
     def _ask(self, percepts: PerceptBatch, world: int) -> ToolCall | None:
         conversation, turns = self._conversations[world], self._turns[world]
-        tick, number, tape = percepts.tick, self._first_world + world, self._line.tape
-        if tape and turns.real_time and not tape.due(tick, number):
+        tick, number, recording = percepts.tick, self._first_world + world, self._client.recording
+        if recording and turns.real_time and not recording.due(tick, number):
             return None
         if self._frozen:
-            conversation.layout = conversation.layout.reshuffled()
+            conversation.counterbalance = conversation.counterbalance.reshuffled()
         question = conversation.question(percepts.offer(world), percepts.advice(world))
-        response = self._line.ask(question, tick, number, real_time=turns.real_time)
+        response = self._client.ask(question, tick, number, real_time=turns.real_time)
         turns.asked(tick, percepts.time, response)
         if response.error or response.tool_call is None:
             return None

@@ -33,9 +33,9 @@ class ModelClient:
     def __init__(
         self, source: CallRecording | Callable[[], ReasoningEngine], max_requests: int
     ) -> None:
-        self.tape = source if isinstance(source, CallRecording) else None
+        self.recording = source if isinstance(source, CallRecording) else None
         self.max_requests = max_requests
-        self.tally = ModelUse(replayed=self.tape is not None)
+        self.usage = ModelUse(replayed=self.recording is not None)
         self.on_call: Callable[[RecordedCall], None] | None = None
         self._source: CallRecording | Callable[[], ReasoningEngine] = source
         self._engine: ReasoningEngine | None = None
@@ -50,15 +50,15 @@ class ModelClient:
 
     def restart(self) -> None:
         """Begin a new run: clear the tally, and rewind any recording."""
-        self.tally = ModelUse(replayed=self.tape is not None)
+        self.usage = ModelUse(replayed=self.recording is not None)
         self._waiting = False
-        if self.tape:
-            self.tape.rewind()
+        if self.recording:
+            self.recording.rewind()
 
     def used(self) -> ModelUse:
         """A copy of the tally. A request under way counts as failed if none was answered."""
         waiting = self._waiting
-        used = copy.deepcopy(self.tally)
+        used = copy.deepcopy(self.usage)
         if waiting and not used.answered:
             used.add(ResponseResult(error=RUN_ENDED))
         return used
@@ -74,7 +74,7 @@ class ModelClient:
         source = self.connect()
         if isinstance(source, CallRecording):
             response = source.answer(situation, tick, world, real_time=real_time)
-        elif self.tally.requests >= self.max_requests:
+        elif self.usage.requests >= self.max_requests:
             response = ResponseResult(error=REQUEST_LIMIT)
         else:
             self._waiting = True
@@ -86,9 +86,9 @@ class ModelClient:
                 )
         if response.tool_call is None:
             response = replace(response, error=response.error or NO_TOOL_CALL)
-        if response.error and response.error not in self.tally.errors:
+        if response.error and response.error not in self.usage.errors:
             log.warning("the model failed at tick %d: %s.", tick, explained(response.error))
-        self.tally.add(response)
+        self.usage.add(response)
         self._waiting = False
         record = self.on_call
         if record:

@@ -27,10 +27,10 @@ class Question:
 class Conversation:
     """One world's history. It takes and gives the body's words, and keeps the model's."""
 
-    def __init__(self, goal: str, history: int, layout: Counterbalance) -> None:
-        self.layout = layout
+    def __init__(self, goal: str, history: int, counterbalance: Counterbalance) -> None:
+        self.counterbalance = counterbalance
         self._goal = goal.strip()
-        self._briefing = prompt.briefing(layout.flip(goal))
+        self._briefing = prompt.briefing(counterbalance.flip(goal))
         self._turns: deque[ConversationTurn] = deque(maxlen=2 * history)
         self._news: deque[str] = deque(maxlen=_NEWS_KEPT)
         self._ended: deque[tuple[str, str, str]] = deque(maxlen=_NEWS_KEPT)
@@ -40,11 +40,11 @@ class Conversation:
 
     def remind(self, memories: str) -> None:
         """Before the first question, since a briefing stays the same."""
-        self._briefing = f"{self._briefing}\n\n{self.layout.flip(memories)}".rstrip()
+        self._briefing = f"{self._briefing}\n\n{self.counterbalance.flip(memories)}".rstrip()
 
     def question(self, offer: Offer, advice: str) -> Question:
-        tools = self.layout.tools(offer)
-        text = self.layout.flip(prompt.question(self._news, self._pain, advice))
+        tools = self.counterbalance.tools(offer)
+        text = self.counterbalance.flip(prompt.question(self._news, self._pain, advice))
         context = ConversationContext(
             turns=tuple(self._turns),
             tools=tools,
@@ -56,11 +56,11 @@ class Conversation:
         return Question(IncomingMessage(text, channel="agent"), context, situation)
 
     def request_of(self, call: ToolUse) -> ToolCall:
-        return ToolCall(self.layout.flip(call.tool), self.layout.flip(call.args))
+        return ToolCall(self.counterbalance.flip(call.tool), self.counterbalance.flip(call.args))
 
     def add(self, call: ToolUse) -> None:
         """The answer to the last question. Advice is for that moment, so history leaves it out."""
-        asked = self.layout.flip(prompt.question(self._news, self._pain))
+        asked = self.counterbalance.flip(prompt.question(self._news, self._pain))
         self._calls += 1
         self._news.clear()
         self._ended.clear()
@@ -74,7 +74,9 @@ class Conversation:
 
     def hear(self, result: ToolResult) -> None:
         if result.tool != WAIT:
-            self._ended.append((self.layout.flip(result.tool), result.outcome, result.reason))
+            self._ended.append(
+                (self.counterbalance.flip(result.tool), result.outcome, result.reason)
+            )
         if result.tool == self.awaited:
             self.conclude(prompt.outcome(result), failed=not result.ok)
         elif result.value is None and result.tool != WAIT:
@@ -83,7 +85,7 @@ class Conversation:
     def conclude(self, text: str, *, failed: bool = False) -> None:
         """Give the last call its result."""
         if self.awaited is not None:
-            shown = self.layout.flip(text)
+            shown = self.counterbalance.flip(text)
             self._turns[-1] = replace(self._turns[-1], tool_result=shown, tool_failed=failed)
             self.awaited = None
 

@@ -1,4 +1,4 @@
-"""Making the agents of one scenario, which share a line to their model."""
+"""Making the agents of one scenario, which share a client of their model."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -9,11 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from maxim.agents.base import Agent
 from maxim.agents.llm.agent import LlmAgent
-from maxim.agents.llm.client import ModelClient as Line
+from maxim.agents.llm.client import ModelClient
 from maxim.agents.llm.conversation import Conversation
-from maxim.agents.llm.counterbalance import Counterbalance as Layout
-from maxim.agents.llm.recording import CALLS_NAME
-from maxim.agents.llm.recording import CallRecording as Tape
+from maxim.agents.llm.counterbalance import Counterbalance
+from maxim.agents.llm.recording import CALLS_NAME, CallRecording
 from maxim.agents.llm.usage import ModelUse
 from maxim.draws import Draws
 from maxim.errors import MaximError
@@ -66,14 +65,14 @@ class LlmMaker:
         self._make_fallback = make_fallback
         self._balanced = False
         self.settings: Spec | None = None
-        self.line = Line(
-            self._provider() if spec.replay is None else self._tape(), spec.max_requests
+        self.client = ModelClient(
+            self._provider() if spec.replay is None else self._recording(), spec.max_requests
         )
 
-    def _tape(self) -> Tape:
+    def _recording(self) -> CallRecording:
         path = self._document.folder / os.path.expanduser(self.spec.replay or "")  # noqa: PTH111
         with self._document.at("agent", "replay"):
-            return Tape(path / CALLS_NAME if path.is_dir() else path)
+            return CallRecording(path / CALLS_NAME if path.is_dir() else path)
 
     def _provider(self) -> Callable[[], ReasoningEngine]:
         # Imported here, so that other agents do not wait for them.
@@ -91,11 +90,11 @@ class LlmMaker:
             raise MaximError(
                 f"engine= takes an object with a respond(message, context) method, not {engine!r}."
             )
-        self.line = Line(lambda: engine, self.spec.max_requests)
+        self.client = ModelClient(lambda: engine, self.spec.max_requests)
 
     def allow(self, requests: int, sum_shown: str) -> None:
         """Refuse a command that could make more requests than the file allows."""
-        if not self.line.tape and requests > self.spec.max_requests:
+        if not self.client.recording and requests > self.spec.max_requests:
             raise self._document.error(
                 ("agent", "max_requests"),
                 f"this may make {requests:,} requests to the model ({sum_shown}), past the limit "
@@ -106,26 +105,28 @@ class LlmMaker:
     def start(self, *, balanced: bool = False) -> None:
         """Begin a run, or with `balanced` an experiment."""
         self._balanced = balanced
-        self.line.restart()
+        self.client.restart()
 
     @contextmanager
     def arm(self, name: str) -> Iterator[None]:
         """Arms run in turn, so a provider that fails for good would pass for their difference."""
-        before = self.line.tally.answered
+        before = self.client.usage.answered
         yield
-        if self.line.tally.answered == before:
-            self.line.tally.unanswered_arms.append(name)
+        if self.client.usage.answered == before:
+            self.client.usage.unanswered_arms.append(name)
 
     def used(self) -> ModelUse:
-        return self.line.used()
+        return self.client.used()
 
     def __call__(self, draws: Draws) -> LlmAgent:
         spec, first = self.spec, draws.first_world
-        self.line.connect()
+        self.client.connect()
         varied = spec.counterbalance if self._balanced else ()
         conversations = [
-            Conversation(spec.goal, spec.history, Layout.balanced(varied, draws.seed, world))
+            Conversation(
+                spec.goal, spec.history, Counterbalance.balanced(varied, draws.seed, world)
+            )
             for world in range(first, first + draws.worlds)
         ]
         fallback = self._make_fallback(draws) if self._make_fallback else None
-        return LlmAgent(self.line, self._table, conversations, first, spec.interval, fallback)
+        return LlmAgent(self.client, self._table, conversations, first, spec.interval, fallback)

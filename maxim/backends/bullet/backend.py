@@ -15,7 +15,7 @@ from maxim.backends.bullet.state import state_fields, state_values
 from maxim.backends.bullet.vitals import check_sources, is_symptom, weakens
 from maxim.backends.bullet.window import BulletWindow
 from maxim.backends.bullet.world import World
-from maxim.backends.physical import Incident, Prop
+from maxim.backends.physical import PhysicalFault, SceneObject
 from maxim.backends.protocol import Binding, Commands, Ending, Endings, Measurement, Reading
 from maxim.backends.viewing import Camera, Window
 from maxim.body.assessor import Assessor
@@ -67,11 +67,11 @@ class BulletBackend:
             raise MaximError("the PyBullet backend is not bound to a body.")
         return self._mechanism
 
-    def set_scene(self, scene: Sequence[Prop], document: Document) -> None:
+    def set_scene(self, scene: Sequence[SceneObject], document: Document) -> None:
         self._scene = Scene(scene, document)
 
-    def check(self, incident: Incident) -> None:
-        check_incident(self.mechanism, incident)
+    def check(self, fault: PhysicalFault) -> None:
+        check_incident(self.mechanism, fault)
 
     def carried(self) -> Mapping[int, Sequence[int]]:
         mechanism = self.mechanism
@@ -82,8 +82,8 @@ class BulletBackend:
                     carried[carrier.index].add(part.index)
         return {carrier: sorted(parts) for carrier, parts in carried.items()}
 
-    def inject(self, world: int, incident: Incident) -> None:
-        self.worlds[world].incidents.inject(incident)
+    def inject(self, world: int, fault: PhysicalFault) -> None:
+        self.worlds[world].incidents.inject(fault)
 
     def camera(self, world: int) -> Camera:
         from maxim.backends.bullet.camera import BulletCamera  # only a filmed run needs Pillow

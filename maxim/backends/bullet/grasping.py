@@ -9,7 +9,7 @@ from maxim.backends.bullet.geometry import ORIGIN, Pose
 from maxim.backends.bullet.mechanism import Limb
 from maxim.backends.bullet.moves import Failure, Job, Steps, glide, go_to, spell, stay
 from maxim.backends.bullet.ratings import finger_ends
-from maxim.backends.bullet.robot import Robot
+from maxim.backends.bullet.robot import BulletRobot
 from maxim.body.physics import Carry, Grip, Pick, Place
 from maxim.errors import suggest
 
@@ -27,7 +27,7 @@ def _there(job: Job, gripper: Limb, goals: Sequence[float]) -> bool:
     )
 
 
-def held_by(robot: Robot, objects: Mapping[str, int], gripper: Limb) -> str | None:
+def held_by(robot: BulletRobot, objects: Mapping[str, int], gripper: Limb) -> str | None:
     """The object that a closed gripper presses on with at least two links."""
     if not any(drive.squeezing for drive in robot.of(gripper.joints)):
         return None

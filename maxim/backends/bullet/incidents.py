@@ -7,17 +7,17 @@ from typing import Any
 from maxim.backends.bullet.client import pybullet
 from maxim.backends.bullet.drive import Drive, Faults
 from maxim.backends.bullet.mechanism import Limb, Mechanism
-from maxim.backends.bullet.robot import Robot
+from maxim.backends.bullet.robot import BulletRobot
 from maxim.backends.bullet.skeleton import BASE, Joint
 from maxim.backends.bullet.vitals import FaultGauge, Gauge
 from maxim.backends.physical import (
     AuditFault,
     Drop,
-    Incident,
     JointFault,
+    JointRepair,
     LinkFault,
-    Mend,
     Payload,
+    PhysicalFault,
     Push,
 )
 from maxim.body.physics import JointFaults
@@ -58,7 +58,7 @@ def link_named(mechanism: Mechanism, name: str) -> int:
     return named[name]
 
 
-def check_incident(mechanism: Mechanism, incident: Incident) -> None:
+def check_incident(mechanism: Mechanism, incident: PhysicalFault) -> None:
     if isinstance(incident, LinkFault | AuditFault):
         raise MaximError(
             "link and audit events befall a robot's server, and the bullet backend has none. "
@@ -83,7 +83,7 @@ def check_incident(mechanism: Mechanism, incident: Incident) -> None:
 class Incidents:
     """Carries them out in one world."""
 
-    def __init__(self, robot: Robot, gauges: Sequence[Gauge[Any]]) -> None:
+    def __init__(self, robot: BulletRobot, gauges: Sequence[Gauge[Any]]) -> None:
         self._robot = robot
         self._client = robot.client
         self._gauges = gauges
@@ -93,13 +93,13 @@ class Incidents:
         self.payloads: dict[int, float] = {}  # by link
         self.pushes: list[tuple[int, Sequence[float]]] = []  # for the coming tick
 
-    def inject(self, incident: Incident) -> None:
+    def inject(self, incident: PhysicalFault) -> None:
         mechanism = self._robot.mechanism
         match incident:
             case JointFault():
                 for drive in self._robot.of(joints_named(mechanism, incident.joint)):
                     self._break(drive, incident)
-            case Mend(parts):
+            case JointRepair(parts):
                 self._mend(parts)
             case Drop(link, mass, height):
                 self._drop(link_named(mechanism, link), mass, height)

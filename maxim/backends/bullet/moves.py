@@ -9,7 +9,7 @@ from maxim.backends.bullet.drive import Drive
 from maxim.backends.bullet.geometry import turn_between
 from maxim.backends.bullet.mechanism import Limb
 from maxim.backends.bullet.ratings import cruise_acceleration
-from maxim.backends.bullet.robot import Robot
+from maxim.backends.bullet.robot import BulletRobot
 from maxim.body.model import Affordance
 from maxim.body.physics import resolve
 
@@ -42,7 +42,7 @@ class GaveWay(Failure):
 class Job:
     """One call, and the world in which it runs."""
 
-    robot: Robot
+    robot: BulletRobot
     affordance: Affordance
     args: Mapping[str, Any]
     period: float

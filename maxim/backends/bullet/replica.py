@@ -20,18 +20,18 @@ _SMALLEST_PAYLOAD, _RADIUS_OF_A_KILOGRAM = 0.04, 0.05
 _NO_TEXTURE = -1
 
 
-class Posture(NamedTuple):
+class BodyPose(NamedTuple):
     pose: Pose
     joints: dict[int, float]
 
-    def towards(self, later: "Posture", share: float) -> "Posture":
+    def towards(self, later: "BodyPose", share: float) -> "BodyPose":
         start, end = np.array(self.pose.position), np.array(later.pose.position)
         turned = pybullet().getQuaternionSlerp(self.pose.orientation, later.pose.orientation, share)
         joints = {j: at + share * (later.joints[j] - at) for j, at in self.joints.items()}
-        return Posture(Pose((start + share * (end - start)).tolist(), turned), joints)
+        return BodyPose(Pose((start + share * (end - start)).tolist(), turned), joints)
 
 
-def postures(world: World) -> dict[int, Posture]:
+def postures(world: World) -> dict[int, BodyPose]:
     """Of every body but the floor, by its id."""
     client, found = world.client, {}
     for body in map(client.getBodyUniqueId, range(client.getNumBodies())):
@@ -41,7 +41,7 @@ def postures(world: World) -> dict[int, Posture]:
                 for joint in range(client.getNumJoints(body))
                 if client.getJointInfo(body, joint)[2] != pybullet().JOINT_FIXED
             }
-            found[body] = Posture(Pose(*client.getBasePositionAndOrientation(body)), joints)
+            found[body] = BodyPose(Pose(*client.getBasePositionAndOrientation(body)), joints)
     return found
 
 
@@ -56,7 +56,7 @@ class Replica:
         client.removeBody(FLOOR)
         # Built in the order that a world builds them, so they have the same ids.
         self._copies = {body: body for body in range(FLOOR + 1, self._robot + 1)}
-        self._shown: dict[int, Posture] = {}
+        self._shown: dict[int, BodyPose] = {}
         self._links = range(BASE, client.getNumJoints(self._robot))
         self._tints: dict[int, Colour] = {}
         self._payloads: dict[int, tuple[float, int]] = {}  # by link: the mass and its marker
@@ -71,7 +71,7 @@ class Replica:
                     self._robot, link, rgbaColor=(*tint, 1), textureUniqueId=_NO_TEXTURE
                 )
 
-    def arrange(self, world: World, wanted: dict[int, Posture]) -> None:
+    def arrange(self, world: World, wanted: dict[int, BodyPose]) -> None:
         client = self._client
         for body in self._copies.keys() - wanted.keys():
             client.removeBody(self._copies.pop(body))

@@ -14,7 +14,7 @@ _STANDING_MARGIN = 1.25
 _SLACK = 1e-6  # the effort of a joint that only follows another
 
 
-class Robot:
+class BulletRobot:
     def __init__(self, client: Client, mechanism: Mechanism, ratings: Mapping[int, Rating]) -> None:
         spec = mechanism.spec
         self.client = client

@@ -6,7 +6,7 @@ from pathlib import Path
 from maxim.backends.bullet.client import Client, pybullet
 from maxim.backends.bullet.geometry import Pose
 from maxim.backends.bullet.urdf import Urdf, find_urdf
-from maxim.backends.physical import Box, Model, Prop, Table
+from maxim.backends.physical import Box, Model, SceneObject, Table
 from maxim.files.document import Document
 
 MAX_PROPS = 500
@@ -18,8 +18,8 @@ _FLOOR = (0.93, 0.93, 0.92)
 class Scene:
     """Checked once, then built in each world."""
 
-    def __init__(self, props: Sequence[Prop] = (), document: Document | None = None) -> None:
-        self._props: dict[str, Prop] = {}
+    def __init__(self, props: Sequence[SceneObject] = (), document: Document | None = None) -> None:
+        self._props: dict[str, SceneObject] = {}
         self._urdfs: dict[str, Urdf] = {}
         document = document or Document({})
         if len(props) > MAX_PROPS:

@@ -3,11 +3,11 @@
 from typing import Literal
 
 from maxim.backends.device import DeviceSpec
-from maxim.backends.physical import Prop
+from maxim.backends.physical import SceneObject
 
 
 class BulletSpec(DeviceSpec):
     extra = "bullet"
 
     kind: Literal["bullet"] = "bullet"
-    scene: tuple[Prop, ...] = ()
+    scene: tuple[SceneObject, ...] = ()

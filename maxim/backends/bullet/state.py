@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from maxim.backends.bullet.client import pybullet
 from maxim.backends.bullet.grasping import held_by
 from maxim.backends.bullet.mechanism import Mechanism
-from maxim.backends.bullet.robot import Robot
+from maxim.backends.bullet.robot import BulletRobot
 from maxim.backends.bullet.scene import Scene
 from maxim.backends.state import BASE_FIELDS, joint_fields, object_fields, tip_fields
 
@@ -22,7 +22,7 @@ def state_fields(mechanism: Mechanism, scene: Scene) -> list[str]:
     return fields
 
 
-def state_values(robot: Robot, scene: Scene, movable: Mapping[str, int]) -> list[float]:
+def state_values(robot: BulletRobot, scene: Scene, movable: Mapping[str, int]) -> list[float]:
     """`movable` has the ids of the objects that are not fixed in place."""
     limbs = robot.mechanism.limbs
     values: list[float] = []

@@ -15,7 +15,7 @@ from typing import Any
 from maxim.backends.bullet.client import Client, pybullet
 from maxim.backends.bullet.framing import YAW, Framing
 from maxim.backends.bullet.mechanism import Mechanism
-from maxim.backends.bullet.replica import Posture, Replica, postures
+from maxim.backends.bullet.replica import BodyPose, Replica, postures
 from maxim.backends.bullet.scene import Scene
 from maxim.backends.bullet.urdf import find_urdf
 from maxim.backends.bullet.world import World
@@ -64,7 +64,7 @@ class BulletWindow:
         if sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise MaximError(f"--gui needs a screen, and DISPLAY is not set. {_INSTEAD}")
         self._world = world
-        self._before: dict[int, Posture] = {}
+        self._before: dict[int, BodyPose] = {}
         self._due = 0.0
         self._client = _WindowClient()
         try:
@@ -112,7 +112,7 @@ class BulletWindow:
         self._client.getPhysicsEngineParameters()  # finds a closed window though nothing moves
         self._before = now
 
-    def _begin(self, world: World, now: dict[int, Posture]) -> None:
+    def _begin(self, world: World, now: dict[int, BodyPose]) -> None:
         self._replica.arrange(world, now)
         target, distance, pitch = Framing().shot(world, 4 / 3)
         self._client.resetDebugVisualizerCamera(_CLOSER * distance, YAW, pitch, target.tolist())
@@ -124,7 +124,7 @@ class BulletWindow:
             time.sleep(1 / _FRAMES_A_SECOND)
         self._before, self._due = now, time.monotonic()
 
-    def _follow(self, robot: Posture) -> None:
+    def _follow(self, robot: BodyPose) -> None:
         """Keep to the base, from whatever angle and distance the user has chosen."""
         yaw, pitch, distance = self._client.getDebugVisualizerCamera()[8:11]
         self._client.resetDebugVisualizerCamera(distance, yaw, pitch, robot.pose.position)

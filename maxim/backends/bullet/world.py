@@ -12,7 +12,7 @@ from maxim.backends.bullet.motions import MOTIONS
 from maxim.backends.bullet.moves import Failure, Job, Steps
 from maxim.backends.bullet.planner import GRAVITY
 from maxim.backends.bullet.ratings import Rating
-from maxim.backends.bullet.robot import Robot
+from maxim.backends.bullet.robot import BulletRobot
 from maxim.backends.bullet.scene import Scene
 from maxim.backends.bullet.vitals import GAUGES, SYMPTOM_GAUGES, Gauge, ImpactGauge
 from maxim.backends.protocol import Binding, Command, Ending
@@ -45,7 +45,7 @@ class World:
             fixedTimeStep=self.substep, deterministicOverlappingPairs=1
         )
         self.objects = scene.build(client)
-        self.robot = Robot(client, mechanism, ratings)
+        self.robot = BulletRobot(client, mechanism, ratings)
         self._running: dict[int, tuple[Command, Steps]] = {}  # by affordance
         self.gauges: list[Gauge[Any]] = []
         for limb in mechanism.limbs:

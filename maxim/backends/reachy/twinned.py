@@ -16,13 +16,13 @@ from typing import IO, Any
 from maxim.backends.physical import (
     AuditFault,
     Drop,
-    Incident,
     JointFault,
+    JointRepair,
     LinkFault,
-    Mend,
     Payload,
-    Prop,
+    PhysicalFault,
     Push,
+    SceneObject,
 )
 from maxim.backends.protocol import Binding, Commands, Endings, Reading
 from maxim.backends.reachy.backend import ReachyBackend
@@ -68,11 +68,11 @@ class TwinnedReachy(ReachyBackend):
                 raise model.document.error((*affordance.where, "motion"), cause)
         return measured
 
-    def set_scene(self, scene: Sequence[Prop], document: Document) -> None:
+    def set_scene(self, scene: Sequence[SceneObject], document: Document) -> None:
         if scene:
             raise document.error(("scene",), 'the twin has no scene. Use "backend: bullet".')
 
-    def check(self, incident: Incident) -> None:
+    def check(self, incident: PhysicalFault) -> None:
         from maxim.backends.bullet.incidents import check_incident
         from maxim.backends.bullet.mechanism import Mechanism
 
@@ -97,11 +97,11 @@ class TwinnedReachy(ReachyBackend):
             for limb, part in part_of.items()
         }
 
-    def inject(self, world: int, incident: Incident) -> None:
+    def inject(self, world: int, incident: PhysicalFault) -> None:
         names = {part.path: _TWIN_PART[limb] for limb, part in self.anatomy.part_of.items()}
         put = self._events.put
         match incident:
-            case Mend(parts):
+            case JointRepair(parts):
                 paths = (self.anatomy.model.parts[part].path for part in parts)
                 for name in (names[path] for path in paths if path in names):
                     put({"repair": name})

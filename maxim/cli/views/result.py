@@ -18,8 +18,8 @@ _MAX_ROWS = 24
 
 def announce_requests(llm: LlmMaker | None, most: int) -> None:
     """Before a run that asks a model: check its settings, and say how much it may be asked."""
-    if llm and not llm.line.tape:
-        llm.line.connect()
+    if llm and not llm.client.recording:
+        llm.client.connect()
         Terminal(stderr=True).print(f"This may make up to {counted(most, 'request')} to the model.")
 
 

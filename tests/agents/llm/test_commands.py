@@ -115,7 +115,7 @@ def test_in_real_time_a_replay_keeps_the_recorded_pace_and_then_waits(sim):
     scenario = load_scenario(sim({"interval": 0}, ticks=6), replay="calls.jsonl")
     agent, ticks = scenario.make_agent(Draws(0)), []
     agent.enter_real_time()
-    scenario.llm.line.on_call = lambda entry: ticks.append(entry.tick)
+    scenario.llm.client.on_call = lambda entry: ticks.append(entry.tick)
     scenario_runner(scenario, Draws(0)).run(agent=agent)
     assert ticks == [0, 2]
 

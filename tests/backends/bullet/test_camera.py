@@ -69,7 +69,7 @@ def test_ctrl_c_keeps_what_was_filmed(tmp_path):
                 raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        execute(prepare(load_scenario(PANDA)), out=tmp_path, video=True, observers=[Impatient()])
+        execute(prepare(load_scenario(PANDA)), [Impatient()], out=tmp_path, video=True)
     assert len(pictures(tmp_path)) == 2
     assert b"data:image/webp" in (tmp_path / "report.html").read_bytes()
 

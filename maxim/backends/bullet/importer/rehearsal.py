@@ -11,7 +11,7 @@ from maxim.backends.bullet.motions import MOTIONS
 from maxim.backends.bullet.moves import Failure, Job, Steps
 from maxim.backends.bullet.planner import GRAVITY
 from maxim.backends.bullet.ratings import Rating
-from maxim.backends.bullet.robot import Robot
+from maxim.backends.bullet.robot import BulletRobot
 from maxim.backends.bullet.skeleton import Joint
 from maxim.backends.bullet.wheels import wheel_radius
 from maxim.body.model import Affordance
@@ -43,7 +43,7 @@ def rehearse(
     trial = Trial()
     failures, seconds = trial.failures, trial.seconds
     with empty_floor() as client:
-        robot = Robot(client, mechanism, ratings)
+        robot = BulletRobot(client, mechanism, ratings)
         up = (-mechanism.planner.down).tolist()
 
         def advance() -> None:
@@ -101,7 +101,7 @@ def wheel_loads(
     return {wheel: high * torque / _JUST_ENOUGH for wheel, torque in torques.items()}
 
 
-def _start(robot: Robot, affordance: Affordance, ends: list[int], share: float) -> Steps:
+def _start(robot: BulletRobot, affordance: Affordance, ends: list[int], share: float) -> Steps:
     args: dict[str, Any] = {
         name: share * ((param.max if ends.pop() else param.min) or 0.0)
         for name, param in affordance.params.items()

@@ -16,7 +16,10 @@ from maxim.draws import Draws
 from maxim.loop.engine import Engine
 from maxim.outcomes import OUTCOMES
 from maxim.rigs.loading import load_rig
+from maxim.runtime.clock import WallClock
 from maxim.runtime.factory import rig_runner
+from maxim.runtime.safety import SafetyPolicy
+from maxim.runtime.supervisor import Supervisor
 from tests.support import until
 
 RIGHT = {"reachy_reach_right", "reachy_move_right", "reachy_open_right", "reachy_close_right"}
@@ -34,6 +37,14 @@ def variant(base="reachy2", **modulators):
 
 
 @contextmanager
+def connected(backend, model):
+    """Bound and connected as a runner would have it, but with no loop that reads it."""
+    engine = Engine(model, backend, Draws(0))
+    with Supervisor(engine, SafetyPolicy(), WallClock(engine.dt)).connected():
+        yield backend
+
+
+@contextmanager
 def ungated(twin, body="reachy2"):
     """Calls go straight to the backend, so that its own checks are what is tested."""
     model, backend = load_model(body), ReachyBackend(ReachySpec(host="127.0.0.1", port=twin.port))
@@ -46,7 +57,7 @@ def ungated(twin, body="reachy2"):
         return OUTCOMES[endings.outcomes[0]], endings.reasons[0]
 
     call.backend = backend
-    with Engine(model, backend, Draws(0)):
+    with connected(backend, model):
         backend.activate()
         yield call
 

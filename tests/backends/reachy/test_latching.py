@@ -39,7 +39,7 @@ def lock(twin, joint):
 
 
 def reactivate(operator):
-    operator.runner.stop()
+    operator.runner.supervisor.stop()
     operator.runner.clear()
     until(lambda: operator.engine.latch.reason == "")
     operator.ticks(2)
@@ -77,7 +77,7 @@ def test_every_part_that_loses_torque_is_faulted_and_stays_off_until_cleared(mob
 
 def test_torque_that_goes_during_a_stop_or_at_parking_is_no_fault(twin):
     with operating(rig(twin.port), park=True) as operator, switches(twin) as switch:
-        operator.runner.stop()
+        operator.runner.supervisor.stop()
         switch("l_elbow", on=False)
         operator.ticks(5)
         operator.runner.clear()

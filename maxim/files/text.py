@@ -48,9 +48,11 @@ def _decode(raw: bytes, path: Path) -> str:
 
     # An editor that saves a file again leaves the encoding that it declares as it was.
     match = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise MaximError(f"{path}: not text in an encoding that Maxim reads. Save it as UTF-8.")
-    if match.encoding.startswith("utf"):
+    if match is not None and match.encoding.startswith("utf"):
         return str(match)
-    logging.getLogger(__name__).warning("%s: not UTF-8, so read as Windows-1252.", path)
+    valid_utf_8, _, _ = raw.decode(errors="replace").partition("\ufffd")
+    line = valid_utf_8.count("\n") + 1
+    if match is None:
+        raise MaximError(f"{path}:{line}: not text in UTF-8 or a known encoding. Save it as UTF-8.")
+    logging.getLogger(__name__).warning("%s:%d: not UTF-8, so read as Windows-1252.", path, line)
     return raw.decode("cp1252", errors="replace")

@@ -22,7 +22,7 @@ def read(tmp_path_factory):
 @pytest.mark.parametrize(
     "text",
     [
-        "°",
+        "unit: °C",
         "#!$%^*@~ ||| ^^^",
         "You are a robot 🤖🤖!!! 🔥🔥🔥 ⚠️ ✅❌ → ←",
         "# ┌────┬────┐\n# │ a  │ b  │\n# └────┴────┘\n" * 5,
@@ -43,7 +43,8 @@ def test_utf_8_is_read_as_it_is_in_any_script(read, text):
 def test_a_lone_sign_reads_alike_in_every_encoding(read, caplog, encoding, start, sign):
     text = f"{start}{sign}\n"
     assert read(text.encode(encoding)) == text
-    assert ("file: not UTF-8" in caplog.text) == (encoding == "cp1252")
+    line = text.count("\n")
+    assert (f"file:{line}: not UTF-8" in caplog.text) == (encoding == "cp1252")
 
 
 def test_a_comment_in_another_code_page_does_not_bar_the_file(read):
@@ -52,7 +53,7 @@ def test_a_comment_in_another_code_page_does_not_bar_the_file(read):
 
 @pytest.mark.parametrize("raw", [SHORT.encode("utf-16")[:-1], bytes(range(256)) * 9], ids=len)
 def test_what_is_no_text_is_refused(read, raw):
-    with pytest.raises(MaximError, match="file: not text"):
+    with pytest.raises(MaximError, match=r"file:\d: not text"):
         read(raw)
 
 

@@ -14,7 +14,7 @@ _WARN_SECONDS = 3.0
 log = logging.getLogger(__name__)
 
 
-class Outputs:
+class BoardOutputs:
     """A written value outlasts its call, so losing a tool undoes it, as it cancels a motion.
 
     What a recovery tool has set stays: a fan is needed most while its part is hot or unknown.

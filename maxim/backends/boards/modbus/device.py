@@ -15,7 +15,7 @@ from maxim.backends.boards.modbus.setup import DeviceSetup
 from maxim.backends.boards.modbus.spec import ModbusSpec
 from maxim.backends.boards.modbus.unit import ModbusUnit
 from maxim.backends.boards.outbox import NotSent, Outbox
-from maxim.backends.boards.outputs import Outputs
+from maxim.backends.boards.outputs import BoardOutputs
 from maxim.backends.device import Device
 from maxim.backends.protocol import Binding, Command, Commands, Endings, Reading
 from maxim.body.model import Affordance
@@ -57,7 +57,7 @@ class ModbusDevice(Device):
         self._channels = Channels(setup.channels, model, document, (*where, "channels"))
         self._poller = Poller(self._client, setup.blocks, self._channels, setup.spec.interval)
         self._actions = ModbusActions(setup.spec.actions, model, document, (*where, "actions"))
-        self._outputs = Outputs(self.label, binding, self._actions.safe_value_of)
+        self._outputs = BoardOutputs(self.label, binding, self._actions.safe_value_of)
         setup.check_units(model)
         setup.warn_of_slips()
         with document.at(*where):

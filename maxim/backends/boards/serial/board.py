@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from maxim.backends.boards.channels import Channels
 from maxim.backends.boards.outbox import Outbox
-from maxim.backends.boards.outputs import Outputs
+from maxim.backends.boards.outputs import BoardOutputs
 from maxim.backends.boards.ports import LINK_ERRORS, open_port
 from maxim.backends.boards.serial.actions import SerialActionSpec, check_template, render
 from maxim.backends.boards.serial.decoder import Decoder
@@ -66,7 +66,7 @@ class SerialBoard(Device):
                 check_template(action.send, affordance)
             self._actions[affordance.index] = action
         self._safe_lines = {at: action.safe for at, action in self._actions.items() if action.safe}
-        self._outputs = Outputs(self.label, binding, self._safe_lines)
+        self._outputs = BoardOutputs(self.label, binding, self._safe_lines)
         return self._channels.paths
 
     def drives(self) -> Collection[int]:

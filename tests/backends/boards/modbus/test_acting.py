@@ -157,5 +157,7 @@ def test_nothing_is_written_without_activation(slave, moving):
 def test_the_backend_contract(slave):
     source = acting(slave, timeout=2)
     rig = load_rig(source)
-    check_backend(lambda: rig.make_devices()[0], source["body"], dt=0.01, max_block=2)
+    check_backend(
+        lambda: rig.compose(sensing=False).devices[0], source["body"], dt=0.01, max_block=2
+    )
     assert ON in slave.writes

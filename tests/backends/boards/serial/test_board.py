@@ -412,7 +412,9 @@ def test_it_keeps_the_backend_contract_over_a_url():
         (thread := threading.Thread(target=serve)).start()
         loaded = rig(f"socket://127.0.0.1:{server.getsockname()[1]}", actions=FAN)
         try:
-            check_backend(lambda: loaded.make_devices()[0], BODY, dt=0.01, max_block=5)
+            check_backend(
+                lambda: loaded.compose(sensing=False).devices[0], BODY, dt=0.01, max_block=5
+            )
         finally:
             done.set()
             thread.join()

@@ -12,11 +12,11 @@ import numpy as np
 from maxim.backends.boards import ports
 from maxim.backends.device import Device
 from maxim.backends.protocol import Measurement, Reading
-from maxim.backends.reachy.anatomy import Anatomy
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.latches import ReadOnlyLatches, addresses_of
 from maxim.backends.reachy.link import Link
-from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import ReachySpec
+from maxim.backends.reachy.state import StateTracker
 from maxim.backends.rig import blaming
 from maxim.body.model import BodyModel, Signal
 from maxim.doctor.check import Check
@@ -81,14 +81,14 @@ def device_answers(
 
 def reachy_answers(spec: ReachySpec, model: BodyModel, cure: str, clear: str) -> Check:
     """On a bare link, since the rig's own device would latch any fault that it saw."""
-    anatomy = Anatomy(model)
-    senses = Senses(anatomy, spec.label, spec.max_age, spec.load_unit)
+    joint_map = JointMap(model)
+    tracker = StateTracker(joint_map, spec.label, spec.max_age, spec.load_unit)
     latches = ReadOnlyLatches(state_folder(), addresses_of(spec.host, spec.port))
-    vitals = [vital for vital, _ in anatomy.vitals if vital.path not in spec.hands_over]
-    link = Link(spec, senses, found=lambda client: None, lost=lambda: None)
+    vitals = [vital for vital, _ in joint_map.vitals if vital.path not in spec.hands_over]
+    link = Link(spec, tracker, found=lambda client: None, lost=lambda: None)
     try:
         link.open(latches)
-        check = _listen(spec.label, lambda: senses.measure(time.monotonic()), vitals, (), 0, cure)
+        check = _listen(spec.label, lambda: tracker.measure(time.monotonic()), vitals, (), 0, cure)
     finally:
         link.close()
     for faults, state, advice, command in (

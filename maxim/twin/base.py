@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from maxim.twin.plant import PERIOD
+from maxim.twin.simulation import PERIOD
 
 MAX_SPEED, MAX_TURN_RATE = 0.61, 2.0
 SAFETY_DISTANCES = (0.7, 0.55)  # slow down, stop

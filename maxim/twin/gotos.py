@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from maxim.twin.layout import Fields, Unit
+from maxim.twin.components import Component, Fields
 
 REFUSED = -1
 _QUEUE_LIMIT = 1000
@@ -16,10 +16,10 @@ _PERIODS_TO_PUBLISH = 3
 @dataclass(eq=False)
 class Goto:
     id: int
-    unit: Unit
+    component: Component
     path: Iterator[None]
     request: Fields  # as it is shown to clients
-    goals: Sequence[float]  # where it leaves the unit's joints
+    goals: Sequence[float]  # where it leaves the component's joints
     status: str = "STATUS_ACCEPTED"
     periods_over: int = 0
 
@@ -27,16 +27,18 @@ class Goto:
 class Gotos:
     def __init__(self) -> None:
         self.known: dict[int, Goto] = {}
-        self.queues: dict[Unit, deque[Goto]] = defaultdict(deque)  # the first is playing
+        self.queues: dict[Component, deque[Goto]] = defaultdict(deque)  # the first is playing
         self._finished: deque[int] = deque()
         self._count = 0
 
-    def add(self, unit: Unit, path: Iterator[None], request: Fields, goals: Sequence[float]) -> int:
-        queue = self.queues[unit]
+    def add(
+        self, component: Component, path: Iterator[None], request: Fields, goals: Sequence[float]
+    ) -> int:
+        queue = self.queues[component]
         if len(queue) >= _QUEUE_LIMIT:
             return REFUSED
         self._count += 1
-        goto = self.known[self._count] = Goto(self._count, unit, path, request, goals)
+        goto = self.known[self._count] = Goto(self._count, component, path, request, goals)
         queue.append(goto)
         queue[0].status = "STATUS_EXECUTING"
         return goto.id
@@ -47,16 +49,16 @@ class Gotos:
                 self._end(queue[0], status)
 
     def cancel(self, number: int) -> bool:
-        if (goto := self.known.get(number)) and goto in self.queues[goto.unit]:
+        if (goto := self.known.get(number)) and goto in self.queues[goto.component]:
             self._end(goto, "STATUS_CANCELED")
         return goto is not None
 
-    def clear(self, unit: Unit, status: str = "STATUS_CANCELED") -> None:
-        while queue := self.queues[unit]:
+    def clear(self, component: Component, status: str = "STATUS_CANCELED") -> None:
+        while queue := self.queues[component]:
             self._end(queue[0], status)
 
     def _end(self, goto: Goto, status: str) -> None:
-        queue = self.queues[goto.unit]
+        queue = self.queues[goto.component]
         queue.remove(goto)
         goto.status, goto.path = status, iter(())
         if queue:

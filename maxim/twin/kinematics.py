@@ -13,8 +13,8 @@ from scipy.spatial.transform import Rotation
 
 from maxim.arrays import Floats
 from maxim.backends.bullet.planner import Planner
-from maxim.twin.layout import NECK, Unit
-from maxim.twin.plant import WRIST_CONE
+from maxim.twin.components import NECK, Component
+from maxim.twin.simulation import WRIST_CONE
 
 _X, _Y, _Z = range(3)
 _WHOLE_CIRCLE = np.radians(np.arange(-180.0, 180.0))
@@ -54,9 +54,9 @@ def rigid(data: Sequence[float]) -> Floats | None:
 
 
 class Chain:
-    def __init__(self, planner: Planner, unit: Unit, tip: str) -> None:
+    def __init__(self, planner: Planner, component: Component, tip: str) -> None:
         self._planner = planner
-        self._joints = [planner.skeleton.joint(name) for name in unit.joints]
+        self._joints = [planner.skeleton.joint(name) for name in component.joints]
         self._tip = planner.skeleton.link(tip)
 
     def forward(self, angles: Sequence[float]) -> Floats:
@@ -85,7 +85,7 @@ class NeckChain(Chain):
 
 
 class ArmChain(Chain):
-    def __init__(self, planner: Planner, arm: Unit) -> None:
+    def __init__(self, planner: Planner, arm: Component) -> None:
         super().__init__(planner, arm, f"{arm.name[0]}_tip")
         tip = self.forward([0.0] * 7)
         shoulder, elbow, wrist = (self._frame(self._joints[at].index) for at in (0, 2, 4))

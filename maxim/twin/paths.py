@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from maxim.arrays import Floats
 from maxim.twin.kinematics import ArmChain
-from maxim.twin.plant import PERIOD
 from maxim.twin.servo import Servo
+from maxim.twin.simulation import PERIOD
 
 ARC_DIRECTIONS = {
     "ABOVE": (0, 0, 1),

@@ -14,9 +14,9 @@ from typing import Any
 
 from maxim.errors import DeviceError
 from maxim.extras import import_extra
-from maxim.twin.layout import Fields, Message, NotFound
-from maxim.twin.plant import PERIOD
+from maxim.twin.components import Fields, Message, NotFound
 from maxim.twin.services import Handler, Service
+from maxim.twin.simulation import PERIOD
 
 HOST = "127.0.0.1"
 SDK_PORT = 50051

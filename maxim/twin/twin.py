@@ -10,15 +10,15 @@ from typing import Any, Self
 from maxim.backends.physical import LinkFault
 from maxim.errors import DeviceError, MaximError
 from maxim.scenarios.scenario import ScenarioSource
-from maxim.twin.machine import Machine
-from maxim.twin.plant import PERIOD, Plant
+from maxim.twin.events import TwinEvents
 from maxim.twin.reports import Reports
+from maxim.twin.robot_state import RobotState
 from maxim.twin.server import Server, vendor_api
 from maxim.twin.services.base import BaseServices
 from maxim.twin.services.goto import GotoService
 from maxim.twin.services.parts import PartServices
-from maxim.twin.stage import Stage
-from maxim.twin.vendor import VendorMachine, VendorReports
+from maxim.twin.simulation import PERIOD, TwinSimulation
+from maxim.twin.vendor import VendorReports, VendorRobotState
 
 _MAX_BACKLOG = 0.25  # seconds of simulation that are caught up on; any more are skipped
 _BREATH = 0.0005  # left to callers between periods, even when the simulation is behind
@@ -60,18 +60,18 @@ class Twin:
             raise MaximError("this twin is running already.")
         api_version = vendor_api().__version__
         with ExitStack() as stack:
-            plant = Plant(self._kinematic, self._break_link)
-            stack.callback(plant.close)
-            self._stage = Stage(plant, self._scenario, self._mobile)
-            stack.enter_context(self._stage.started())
-            machine, reports = self._assemble(plant, api_version)
-            self._machine = machine
+            simulation = TwinSimulation(self._kinematic, self._break_link)
+            stack.callback(simulation.close)
+            self._events = TwinEvents(simulation, self._scenario, self._mobile)
+            stack.enter_context(self._events.started())
+            robot, reports = self._assemble(simulation, api_version)
+            self._robot = robot
             services = {
-                "goto": GotoService(machine).table(),
-                **PartServices(machine, reports).by_module(),
-                **BaseServices(machine, reports).by_module(),
+                "goto": GotoService(robot).table(),
+                **PartServices(robot, reports).by_module(),
+                **BaseServices(robot, reports).by_module(),
             }
-            self._server = Server(services, self._lock, self.port, machine.workers)
+            self._server = Server(services, self._lock, self.port, robot.workers)
             stack.callback(self._server.close)
             self._server.settle()
             self.port, self._failure = self._server.port, None
@@ -92,7 +92,7 @@ class Twin:
         """Carry out one scenario event, written without `at`, at once."""
         self.check()
         with self._lock:
-            self._stage.apply(event)
+            self._events.apply(event)
         self._server.settle()
 
     @property
@@ -105,13 +105,13 @@ class Twin:
         """Where each joint of the URDF truly is, in radians."""
         self.check()
         with self._lock:
-            return self._machine.plant.true_positions()
+            return self._robot.simulation.true_positions()
 
     def powered(self) -> set[str]:
         """The parts of the body, such as `right_arm`, that have a motor switched on."""
         self.check()
         with self._lock:
-            return self._machine.powered()
+            return self._robot.powered()
 
     def check(self) -> None:
         """Raise an error unless it is running."""
@@ -120,19 +120,19 @@ class Twin:
         if not self._running:
             raise MaximError('the twin is not running. Use it in a "with" block.')
 
-    def _assemble(self, plant: Plant, api_version: str) -> tuple[Machine, Reports]:
-        machine: Machine
+    def _assemble(self, simulation: TwinSimulation, api_version: str) -> tuple[RobotState, Reports]:
+        robot: RobotState
         if self._vendor:
-            machine = VendorMachine(plant, self._stage.mobile)
-            return machine, VendorReports(machine, api_version, self._is_stale)
-        machine = Machine(plant, self._stage.mobile, self._constant_temperatures)
-        return machine, Reports(machine, api_version, self._is_stale)
+            robot = VendorRobotState(simulation, self._events.mobile)
+            return robot, VendorReports(robot, api_version, self._is_stale)
+        robot = RobotState(simulation, self._events.mobile, self._constant_temperatures)
+        return robot, Reports(robot, api_version, self._is_stale)
 
     def _is_stale(self) -> bool:
         return self._server.is_stale()
 
     def _break_link(self, fault: LinkFault) -> None:
-        self._server.fail(fault.kind, (fault.ticks or math.inf) * self._stage.dt)
+        self._server.fail(fault.kind, (fault.ticks or math.inf) * self._events.dt)
 
     def _keep_time(self) -> None:
         due, until_tick = time.monotonic(), 0.0
@@ -142,10 +142,10 @@ class Twin:
                 with self._lock:
                     if self._server.visited or self._scenario is None:
                         while until_tick < PERIOD / 2:
-                            self._stage.tick()
-                            until_tick += self._stage.dt
+                            self._events.tick()
+                            until_tick += self._events.dt
                         until_tick -= PERIOD
-                    self._machine.advance()
+                    self._robot.advance()
                 self._server.settle()
         except Exception as error:
             # A server that outlived its simulation would report a robot frozen in good health.

@@ -11,8 +11,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from maxim.twin.currents import ORBITA_2D, ORBITA_3D
-from maxim.twin.layout import (
+from maxim.twin.components import (
     ANTENNAS,
     ARMS,
     GRIPPER_CLOSED,
@@ -23,13 +22,14 @@ from maxim.twin.layout import (
     ORBITAS_2D,
     ORBITAS_3D,
     WHEELS,
+    Component,
     Fields,
-    Unit,
 )
-from maxim.twin.machine import Machine
-from maxim.twin.plant import Plant
+from maxim.twin.currents import ORBITA_2D, ORBITA_3D
+from maxim.twin.proto import AXES, RPY, named
 from maxim.twin.reports import Reports
-from maxim.twin.wire import AXES, RPY, named
+from maxim.twin.robot_state import RobotState
+from maxim.twin.simulation import TwinSimulation
 
 _ORBITAS = (*ORBITAS_2D, *ORBITAS_3D)
 _HARMLESS = ("Ok", "HighTemperatureState")
@@ -39,15 +39,15 @@ _ANTENNA_FIELDS = ("present_position", "goal_position", "temperature", "complian
 _HAND_FIELDS = ("opening", "present_position", "goal_position", "compliant")
 
 
-class VendorMachine(Machine):
+class VendorRobotState(RobotState):
     """A robot whose boards cut their torque on a fault, behind a server that checks nothing."""
 
     workers = 10
     base_on_mode = "CMD_GOTO"
 
-    def __init__(self, plant: Plant, mobile: bool) -> None:
-        super().__init__(plant, mobile, constant_temperatures=True)
-        for servo in plant.servos.values():
+    def __init__(self, simulation: TwinSimulation, mobile: bool) -> None:
+        super().__init__(simulation, mobile, constant_temperatures=True)
+        for servo in simulation.servos.values():
             servo.keeps_goal = True  # the ROS controller holds it, whether or not torque is on
         if mobile:
             self.base.mode = self.base_on_mode  # zuuu_hal starts in it
@@ -62,18 +62,18 @@ class VendorMachine(Machine):
         super().advance()
 
     def _is_faulted(self, joints: Sequence[str]) -> bool:
-        return self.plant.status(joints) not in _HARMLESS
+        return self.simulation.status(joints) not in _HARMLESS
 
-    def switch(self, unit: Unit, on: bool) -> None:
+    def switch(self, component: Component, on: bool) -> None:
         """The EtherCAT controller skips a faulted board without an error. Gotos play on."""
-        for actuator in unit.actuators or (unit,):
+        for actuator in component.actuators or (component,):
             for servo in self.servos(actuator):
                 servo.switch(on and not self._is_faulted(actuator.joints))
 
     def set_base_mode(self, mode: str) -> None:
         super().set_base_mode("EMERGENCY_STOP" if self._is_faulted(WHEELS) else mode)
 
-    def turn_on(self, part: Unit) -> None:
+    def turn_on(self, part: Component) -> None:
         """`set_all_joints_to_current_position` comes first, for an arm or the head.
 
         It picks an arm's joints by their first letter, and so the gripper's too, whose angle
@@ -88,12 +88,12 @@ class VendorMachine(Machine):
             finger.aim(GRIPPER_CLOSED + opening * (GRIPPER_OPEN - GRIPPER_CLOSED))
         self.switch(part, True)
 
-    def limit(self, part: Unit, speed: float = math.nan, torque: float = math.nan) -> None:
+    def limit(self, part: Component, speed: float = math.nan, torque: float = math.nan) -> None:
         """A part's limits reach only its Orbitas."""
         if part not in HANDS:
             super().limit(NECK if part is HEAD else part, speed, torque)
 
-    def takes_gotos(self, unit: Unit) -> bool:
+    def takes_gotos(self, component: Component) -> bool:
         """The action server never asks whether torque is on. Only the SDK does."""
         return True
 
@@ -115,8 +115,8 @@ class VendorMachine(Machine):
 class VendorReports(Reports):
     """What the `GetState` and `Audit` methods of reachy2_sdk_server fill in, and no more."""
 
-    def __init__(self, machine: Machine, api_version: str, is_stale: Callable[[], bool]) -> None:
-        super().__init__(machine, api_version, is_stale)
+    def __init__(self, robot: RobotState, api_version: str, is_stale: Callable[[], bool]) -> None:
+        super().__init__(robot, api_version, is_stale)
         self._noise = random.Random(0)
 
     def robot(self) -> Fields:
@@ -124,31 +124,31 @@ class VendorReports(Reports):
         del robot["info"]["version_hard"]
         return robot
 
-    def audit(self, unit: Unit) -> Fields:
+    def audit(self, component: Component) -> Fields:
         """The ROS interfaces store the error byte only in the cycles that do not read it."""
-        if unit is HEAD:
+        if component is HEAD:
             return {"neck_status": self.audit(NECK)}
-        if unit in ARMS:
-            return super().audit(unit)
-        return {"errors": [{"details": "Ok"}]} if unit in _ORBITAS else {}
+        if component in ARMS:
+            return super().audit(component)
+        return {"errors": [{"details": "Ok"}]} if component in _ORBITAS else {}
 
-    def limits(self, unit: Unit) -> Fields:
-        if unit in _ORBITAS:
-            return dict.fromkeys(AXES if unit in ORBITAS_2D else RPY, _NO_LIMITS)
-        return _NO_LIMITS if unit in ANTENNAS else {}
+    def limits(self, component: Component) -> Fields:
+        if component in _ORBITAS:
+            return dict.fromkeys(AXES if component in ORBITAS_2D else RPY, _NO_LIMITS)
+        return _NO_LIMITS if component in ANTENNAS else {}
 
-    def temperatures(self, part: Unit) -> Fields:
+    def temperatures(self, part: Component) -> Fields:
         return {}
 
-    def _orbita(self, unit: Unit) -> Fields:
-        transmission = ORBITA_2D if unit in ORBITAS_2D else ORBITA_3D
-        load = transmission.load(self._machine.servos(unit), self._noise)
-        return super()._orbita(unit) | {"present_load": named("xyz", load)}
+    def _orbita(self, component: Component) -> Fields:
+        transmission = ORBITA_2D if component in ORBITAS_2D else ORBITA_3D
+        load = transmission.load(self._robot.servos(component), self._noise)
+        return super()._orbita(component) | {"present_load": named("xyz", load)}
 
-    def _antenna(self, unit: Unit) -> Fields:
-        state = super()._antenna(unit)
+    def _antenna(self, component: Component) -> Fields:
+        state = super()._antenna(component)
         return {field: state[field] for field in (*_ANTENNA_FIELDS, "joint_limits")}
 
-    def _hand(self, unit: Unit) -> Fields:
-        state = super()._hand(unit)
+    def _hand(self, component: Component) -> Fields:
+        state = super()._hand(component)
         return {field: state[field] for field in _HAND_FIELDS}

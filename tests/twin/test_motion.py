@@ -121,7 +121,7 @@ def test_interpolation_modes_shape_the_motion(connect, until):
     reachy.head.r_antenna.goto(1, 0.6, interpolation_mode="minimum_jerk", degrees=False)
     with twin._lock:
         for goto in pause:
-            twin._machine.gotos.cancel(goto.id)
+            twin._robot.gotos.cancel(goto.id)
     seen = []
     until(lambda: seen.append(twin.positions()) or seen[-1]["l_antenna"] == 1)
     t, smooth = np.array([(each["l_antenna"], each["r_antenna"]) for each in seen]).T

@@ -30,8 +30,8 @@ def test_an_arm_bears_its_weight_heats_and_falls_without_torque(connect, until):
 
 def test_nothing_moves_before_it_is_turned_on(start, until):
     twin = start()
-    before, stage = twin.positions(), twin._stage
-    until(lambda: stage._runner.engine.tick > 5)
+    before, events = twin.positions(), twin._events
+    until(lambda: events._runner.engine.tick > 5)
     assert twin.positions() == approx(before, abs=5e-3)
 
 

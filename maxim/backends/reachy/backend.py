@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING
 
 from maxim.backends.device import Device
 from maxim.backends.protocol import Binding, Command, Commands, Ending, Endings, Reading
-from maxim.backends.reachy.anatomy import Anatomy
-from maxim.backends.reachy.braking import brake
-from maxim.backends.reachy.job import Failure, Job
+from maxim.backends.reachy.brakes import brake
+from maxim.backends.reachy.executor import MotionExecutor
+from maxim.backends.reachy.job import JobFailure, MotionJob
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.latches import Latches, addresses_of
 from maxim.backends.reachy.limbs import BASE
 from maxim.backends.reachy.link import Link
-from maxim.backends.reachy.mover import Mover
 from maxim.backends.reachy.power import Halted, Power
-from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
+from maxim.backends.reachy.state import StateTracker
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError, MaximError
 from maxim.files.document import Document, Where
 from maxim.home import state_folder
 
 if TYPE_CHECKING:
-    from maxim.backends.reachy.client import Client
+    from maxim.backends.reachy.client import ReachyClient
 
 
 class ReachyBackend(Device):
@@ -36,30 +36,32 @@ class ReachyBackend(Device):
         self.simulated = spec.twin
         self._state = state
         self._link: Link | None = None
-        self._mover: Mover | None = None
+        self._executor: MotionExecutor | None = None
         self._engaged = False  # it has been activated at some time
-        self._running: dict[int, tuple[Command, Job]] = {}  # by affordance
+        self._running: dict[int, tuple[Command, MotionJob]] = {}  # by affordance
 
     def bind(self, binding: Binding) -> Collection[str]:
         if binding.worlds != 1:
             raise MaximError(f"a Reachy is one world, not {binding.worlds}. Leave out --worlds.")
-        self.anatomy = Anatomy(binding.model)
-        self._senses = Senses(self.anatomy, self.label, self.spec.max_age, self.spec.load_unit)
-        self._mover = Mover(self.anatomy, self._senses, self.label)
-        return [vital.path for vital, _ in self.anatomy.vitals]
+        self.joint_map = JointMap(binding.model)
+        self._tracker = StateTracker(
+            self.joint_map, self.label, self.spec.max_age, self.spec.load_unit
+        )
+        self._executor = MotionExecutor(self.joint_map, self._tracker, self.label)
+        return [vital.path for vital, _ in self.joint_map.vitals]
 
     def drives(self) -> Collection[int]:
-        return [affordance.index for affordance in self.anatomy.affordances]
+        return [affordance.index for affordance in self.joint_map.affordances]
 
     def estimates(self) -> Mapping[str, float]:
-        return self._senses.estimates()
+        return self._tracker.estimates()
 
     def resume(self, path: str, value: float, age: float) -> bool:
-        return self._senses.resume(path, value, age)
+        return self._tracker.resume(path, value, age)
 
     def connect(self) -> None:
         if self._link is None:
-            self._link = Link(self.spec, self._senses, self._found, self._lost)
+            self._link = Link(self.spec, self._tracker, self._found, self._lost)
             try:
                 self._link.open(self._latches())
             except BaseException:
@@ -73,17 +75,19 @@ class ReachyBackend(Device):
     def _latches(self) -> Latches:
         return Latches(self._state or state_folder(), addresses_of(self.spec.host, self.spec.port))
 
-    def _found(self, client: "Client") -> None:
+    def _found(self, client: "ReachyClient") -> None:
         if self._engaged:
             brake(client, [], everything=True)
 
     def _lost(self) -> None:
-        assert self._mover
-        self._mover.stop_all(Failure("link_lost", "The link to the robot was lost.", "cancelled"))
-        self._mover.await_stops()
+        assert self._executor
+        self._executor.stop_all(
+            JobFailure("link_lost", "The link to the robot was lost.", "cancelled")
+        )
+        self._executor.await_stops()
 
     @property
-    def _client(self) -> "Client | None":
+    def _client(self) -> "ReachyClient | None":
         link = self._link
         return link.client if link else None
 
@@ -92,10 +96,10 @@ class ReachyBackend(Device):
 
     def _turn_on(self, only: Collection[str] | None) -> None:
         client = self._client
-        if not (client and self._mover) or self._senses.outage:
-            why = self._senses.outage if self._mover else "it is not connected"
+        if not (client and self._executor) or self._tracker.outage:
+            why = self._tracker.outage if self._executor else "it is not connected"
             raise DeviceError(f"{self.label} cannot be activated: {why}.")
-        power = Power(client, self.anatomy, self._senses, self._mover)
+        power = Power(client, self.joint_map, self._tracker, self._executor)
         self._engaged = True
         try:
             with suppress(Halted):
@@ -104,10 +108,10 @@ class ReachyBackend(Device):
             raise DeviceError(f"{self.label} cannot be activated: {error}.") from error
 
     def read(self, now: float) -> Reading:
-        assert self._mover
-        measurements, causes = self._senses.measure(now)
-        faults = self._senses.faults()  # before the endings: a jam latches once its call has ended
-        return Reading(measurements, self._endings(), faults, causes, self._mover.emergency)
+        assert self._executor
+        measurements, causes = self._tracker.measure(now)
+        faults = self._tracker.faults()  # before the endings: a jam latches once its call has ended
+        return Reading(measurements, self._endings(), faults, causes, self._executor.emergency)
 
     def _endings(self) -> Endings | None:
         endings = []
@@ -124,43 +128,43 @@ class ReachyBackend(Device):
         return Endings.of(endings) if endings else None
 
     def _start(self, command: Command) -> Ending | None:
-        assert self._mover
+        assert self._executor
         affordance = command.affordance
-        if not self._mover.active:
+        if not self._executor.active:
             return Ending(command, "refused", "inactive", "The robot is not activated.")
         if affordance.motion is None:
             return Ending(command, "done")
-        if affordance.part not in self.anatomy.limbs_of:
+        if affordance.part not in self.joint_map.limbs_of:
             return Ending(command, "refused", "no_such_part", "That is no part of a Reachy.")
         try:
-            job = self._mover.start(
+            job = self._executor.start(
                 self._client, affordance.part, affordance.motion, command.args, affordance.recovery
             )
-        except Failure as failure:
+        except JobFailure as failure:
             return _ending(command, failure)
         self._running[affordance.index] = command, job
         return None
 
     def cancel(self, world: int, affordance: Affordance) -> None:
-        if self._mover and (running := self._running.pop(affordance.index, None)):
-            self._mover.stop(running[1])
+        if self._executor and (running := self._running.pop(affordance.index, None)):
+            self._executor.stop(running[1])
 
     def halt(self) -> None:
-        if self._mover:
-            self._mover.halt(self._client if self._engaged else None)
+        if self._executor:
+            self._executor.halt(self._client if self._engaged else None)
         self._running.clear()
 
     def park(self, unfit: Collection[str]) -> Sequence[str]:
-        if not (self._engaged and self._mover):
+        if not (self._engaged and self._executor):
             return []
         self._running.clear()
         left = {}
         if client := self._client:
             with suppress(Halted):
-                left = Power(client, self.anatomy, self._senses, self._mover).park(unfit)
+                left = Power(client, self.joint_map, self._tracker, self._executor).park(unfit)
         self.halt()
         notes = [
-            f"{self.anatomy.part_of[limb].path} is left powered and holding: {why.rstrip('.')}."
+            f"{self.joint_map.part_of[limb].path} is left powered and holding: {why.rstrip('.')}."
             for limb, why in left.items()
         ]
         if not left and (holding := self.holding()):
@@ -168,14 +172,14 @@ class ReachyBackend(Device):
         return [*notes, "Support the arms before you turn the robot off."] if notes else []
 
     def holding(self) -> Sequence[str]:
-        if not (self._engaged and self._mover):
+        if not (self._engaged and self._executor):
             return []
-        known = self._senses.last_known
+        known = self._tracker.last_known
         powered = (
             part.path
-            for limb, part in self.anatomy.part_of.items()
+            for limb, part in self.joint_map.part_of.items()
             if limb != BASE and limb in known
-            if known[limb].state.any_on or self._senses.state(limb) is None
+            if known[limb].state.any_on or self._tracker.state(limb) is None
         )
         return list(dict.fromkeys(powered))
 
@@ -183,17 +187,17 @@ class ReachyBackend(Device):
         return self._latches().clear(only_twin=self.spec.twin)
 
     def close(self) -> None:
-        if not (self._mover and (link := self._link)):
+        if not (self._executor and (link := self._link)):
             return
-        if self._mover.active:
+        if self._executor.active:
             self.halt()
-        self._mover.await_stops()
+        self._executor.await_stops()
         self._link = None
         link.close()
-        self._mover.close()
+        self._executor.close()
 
 
-def _ending(command: Command, failure: Failure) -> Ending:
+def _ending(command: Command, failure: JobFailure) -> Ending:
     return Ending(command, failure.outcome, failure.reason, failure.message)
 
 

@@ -74,7 +74,7 @@ def _values(names: tuple[str, ...], values: list[float]) -> dict[str, dict[str, 
     return {name: {"value": value} for name, value in zip(names, values, strict=True)}
 
 
-class Client:
+class ReachyClient:
     """Any thread may call it. Every failure is a DeviceError."""
 
     def __init__(self, host: str, port: int) -> None:

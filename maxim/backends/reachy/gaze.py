@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from maxim.arrays import Floats
-from maxim.backends.reachy.anatomy import Anatomy
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.limbs import NECK
 
 _ROUNDS = 8
@@ -15,12 +15,12 @@ _ROUNDS = 8
 class Gaze:
     """A point to look at, in the torso's frame."""
 
-    def __init__(self, anatomy: Anatomy, point: Floats) -> None:
-        self._anatomy = anatomy
-        self._kinematics = anatomy.kinematics
+    def __init__(self, joint_map: JointMap, point: Floats) -> None:
+        self._joint_map = joint_map
+        self._kinematics = joint_map.kinematics
         self._point = point
         self._head = self._tip = self._kinematics.moved_by("neck_yaw")
-        tip = anatomy.part_of[NECK].linkage.tip
+        tip = joint_map.part_of[NECK].linkage.tip
         if tip and self._kinematics.carries("neck_yaw", tip):
             self._tip = tip
 
@@ -37,7 +37,7 @@ class Gaze:
             head = self._kinematics.frame(self._head, pose)
             tip = self._kinematics.frame(self._tip, pose)
             direction = head[:3, :3] @ tip[:3, :3].T @ (self._point - tip[:3, 3])
-        return {joint: self._anatomy.limits[joint].clip(at) for joint, at in pose.items()}
+        return {joint: self._joint_map.limits[joint].clip(at) for joint, at in pose.items()}
 
     def error(self, pose: Mapping[str, float], orientation: Floats | None = None) -> float:
         """Radians between the line of sight and the point.

@@ -5,24 +5,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from maxim.backends.reachy.anatomy import Anatomy
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.limbs import LimbState
-from maxim.backends.reachy.senses import Senses
+from maxim.backends.reachy.state import StateTracker
 from maxim.outcomes import Outcome
 
 if TYPE_CHECKING:
-    from maxim.backends.reachy.client import Client
+    from maxim.backends.reachy.client import ReachyClient
 
 _POLL_SECONDS = 0.025
 
 
-class Failure(Exception):
+class JobFailure(Exception):
     def __init__(self, reason: str, message: str, outcome: Outcome = "failed") -> None:
         super().__init__(message)
         self.reason, self.message, self.outcome = reason, message, outcome
 
 
-class Jam(Failure):
+class Jam(JobFailure):
     """A motion that something kept from arriving. It latches, so that nothing tries again."""
 
     def __init__(self, message: str, joints: Mapping[str, Sequence[str]]) -> None:
@@ -31,19 +31,21 @@ class Jam(Failure):
         self.joints = joints
 
 
-class Job:
-    def __init__(self, client: "Client", anatomy: Anatomy, senses: Senses, part: int) -> None:
+class MotionJob:
+    def __init__(
+        self, client: "ReachyClient", joint_map: JointMap, tracker: StateTracker, part: int
+    ) -> None:
         self.client = client  # never a later one, so no motion outlives its connection
-        self.anatomy = anatomy
-        self.part = anatomy.model.parts[part]
-        self.limbs = anatomy.limbs_of[part]
+        self.joint_map = joint_map
+        self.part = joint_map.model.parts[part]
+        self.limbs = joint_map.limbs_of[part]
         self.recovery = False
         self.sent = False  # a command may have reached the robot
         self.stopped = threading.Event()
         self.wire = threading.Lock()  # held while a command is on its way
         self.over = threading.Event()
-        self.failure: Failure | None = None
-        self.senses = senses
+        self.failure: JobFailure | None = None
+        self.tracker = tracker
 
     @contextmanager
     def sending(self) -> Iterator[None]:
@@ -60,17 +62,17 @@ class Job:
     def check(self) -> dict[str, LimbState]:
         """The state of each limb, if the motion may go on."""
         if self.stopped.is_set():
-            raise Failure("stopped", "The body was stopped.", "cancelled")
+            raise JobFailure("stopped", "The body was stopped.", "cancelled")
         outcome: Outcome = "cancelled" if self.sent else "refused"
         states, name = {}, self.part.path
         for limb in self.limbs:
-            if (state := self.senses.state(limb)) is None:
-                raise Failure("unknown_reading", f"{name} cannot be sensed.", outcome)
-            if fault := self.senses.fault(limb):
-                raise Failure("fault", f"{name} cannot move: {fault}.", outcome)
+            if (state := self.tracker.state(limb)) is None:
+                raise JobFailure("unknown_reading", f"{name} cannot be sensed.", outcome)
+            if fault := self.tracker.fault(limb):
+                raise JobFailure("fault", f"{name} cannot move: {fault}.", outcome)
             if not state.on:
                 message = f"{name} is turned off. To power it, an operator must stop, then clear."
-                raise Failure("powered_off", message, outcome)
+                raise JobFailure("powered_off", message, outcome)
             states[limb] = state
         return states
 

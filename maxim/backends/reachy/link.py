@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from maxim.backends.reachy.latches import Latches
 from maxim.backends.reachy.sdk import load_sdk
-from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
+from maxim.backends.reachy.state import StateTracker
 from maxim.errors import DeviceError
 
 if TYPE_CHECKING:
-    from maxim.backends.reachy.client import Client
+    from maxim.backends.reachy.client import ReachyClient
 
 _FIRST_RETRY, _LAST_RETRY = 0.25, 4.0
 _AUDIT_SECONDS = 0.05
@@ -31,28 +31,28 @@ class Link:
     def __init__(
         self,
         spec: ReachySpec,
-        senses: Senses,
-        found: Callable[["Client"], None],
+        tracker: StateTracker,
+        found: Callable[["ReachyClient"], None],
         lost: Callable[[], None],
     ) -> None:
-        self.client: Client | None = None  # None while there is no connection
-        self._spec, self._senses = spec, senses
+        self.client: ReachyClient | None = None  # None while there is no connection
+        self._spec, self._tracker = spec, tracker
         self._found, self._lost = found, lost
-        self._opening: Client | None = None
+        self._opening: ReachyClient | None = None
         self.serial: str | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep, name="maxim reachy link", daemon=True)
 
     def open(self, latches: Latches) -> None:
         load_sdk()
-        self._senses.latches = self._latches = latches
+        self._tracker.latches = self._latches = latches
         try:
             self.client = self._connect()
         except DeviceError as error:
             raise DeviceError(f"{self._spec.label}: {error}.") from error
         self._thread.start()
         deadline = time.monotonic() + _FIRST_STATE_SECONDS
-        while self._senses.outage and time.monotonic() < deadline:
+        while self._tracker.outage and time.monotonic() < deadline:
             time.sleep(0.01)
 
     def close(self) -> None:
@@ -64,10 +64,10 @@ class Link:
         if self.serial is not None:
             self._latches.update(self.serial, {})  # a jam in the last moments must outlast the run
 
-    def _connect(self) -> "Client":
-        from maxim.backends.reachy.client import Client
+    def _connect(self) -> "ReachyClient":
+        from maxim.backends.reachy.client import ReachyClient
 
-        self._opening = client = Client(self._spec.host, self._spec.port)
+        self._opening = client = ReachyClient(self._spec.host, self._spec.port)
         try:
             try:
                 client.greet()
@@ -81,11 +81,11 @@ class Link:
         except BaseException:
             client.close()
             raise
-        self._senses.meet(client.likely_load_unit)
-        self._senses.forget("its timestamps do not advance")
+        self._tracker.meet(client.likely_load_unit)
+        self._tracker.forget("its timestamps do not advance")
         return client
 
-    def _check_identity(self, client: "Client") -> None:
+    def _check_identity(self, client: "ReachyClient") -> None:
         if self._spec.twin and client.serial != TWIN_SERIAL:
             raise DeviceError('the rig says "twin: true", but a robot answers there')
         theirs, ours = client.version, client.own_version
@@ -98,10 +98,10 @@ class Link:
             raise DeviceError("another robot now answers there. Start again to use it")
         self.serial = client.serial
 
-    def _audit(self, client: "Client") -> None:
+    def _audit(self, client: "ReachyClient") -> None:
         reported, asked_at = {}, time.monotonic()
         with suppress(DeviceError):  # the status vitals then grow old, and say so
-            reported = self._senses.take_audit(client.audit(), asked_at)
+            reported = self._tracker.take_audit(client.audit(), asked_at)
         self._latches.update(client.serial, reported)
 
     def _keep(self) -> None:
@@ -119,11 +119,11 @@ class Link:
             try:
                 self.client = self._connect()
             except DeviceError as error:
-                self._senses.forget(str(error))
+                self._tracker.forget(str(error))
 
-    def _attend(self, client: "Client") -> None:
+    def _attend(self, client: "ReachyClient") -> None:
         """Until the connection is no more use."""
-        senses, over, why = self._senses, threading.Event(), []
+        tracker, over, why = self._tracker, threading.Event(), []
 
         def listen() -> None:
             try:
@@ -131,32 +131,32 @@ class Link:
                     if over.is_set():
                         break
                     client.latest = message
-                    senses.take_state(message)
+                    tracker.take_state(message)
                 why.append("its state stream ended")
             except Exception as error:
                 why.append(f"its state stream broke: {error}")
             if not over.is_set():
-                senses.forget(why[0])
+                tracker.forget(why[0])
                 over.set()
 
         listener = threading.Thread(target=listen, name="maxim reachy state", daemon=True)
         first_due = time.monotonic() + _FIRST_STATE_SECONDS
         try:
             listener.start()
-            while not over.wait(min(_AUDIT_SECONDS, senses.max_age / 4)):
-                heard = senses.heard_at
-                due = heard + senses.max_age if math.isfinite(heard) else first_due
+            while not over.wait(min(_AUDIT_SECONDS, tracker.max_age / 4)):
+                heard = tracker.heard_at
+                due = heard + tracker.max_age if math.isfinite(heard) else first_due
                 if time.monotonic() > due or self._closing.is_set():
-                    why.append(f"nothing new for over {senses.max_age:g} s")
+                    why.append(f"nothing new for over {tracker.max_age:g} s")
                     break
                 self._audit(client)
         except Exception as error:
             why.append(f"it could not be followed: {type(error).__name__}: {error}")
         over.set()
-        senses.forget(why[0])
+        tracker.forget(why[0])
         self._lost()
         self.client = None
         client.close()
         if listener.is_alive():
             listener.join(_JOIN_SECONDS)
-        senses.forget(why[0])
+        tracker.forget(why[0])

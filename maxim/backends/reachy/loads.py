@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from maxim.backends.reachy.anatomy import Anatomy, Limits
+from maxim.backends.reachy.joint_map import JointLimits, JointMap
 from maxim.backends.reachy.limbs import ACTUATORS, ARMS, JOINTS, ORBITAS, LimbState
 from maxim.backends.reachy.spec import LoadUnit
 
@@ -38,7 +38,9 @@ class Units(NamedTuple):
 NEWTON_METRES = Units("Nm", "Nm")
 
 
-def load_shares(state: LimbState, units: Units, limits: Mapping[str, Limits]) -> dict[str, float]:
+def load_shares(
+    state: LimbState, units: Units, limits: Mapping[str, JointLimits]
+) -> dict[str, float]:
     """How hard each motor works, where 1 is its limit. A motor has the name of one of its joints.
 
     In mA that is its current over its current limit; in N·m, its joint's torque over its effort.
@@ -93,8 +95,8 @@ class UnitCheck:
     matches the weight of the arm is in N·m. A robot that is off gives no evidence, and no load.
     """
 
-    def __init__(self, anatomy: Anatomy, declared: LoadUnit | None) -> None:
-        self._kinematics = anatomy.kinematics
+    def __init__(self, joint_map: JointMap, declared: LoadUnit | None) -> None:
+        self._kinematics = joint_map.kinematics
         self._arms = [arm for arm in ARMS if self._kinematics.has(JOINTS[arm])]
         self._declared = declared
         self.expect("mA")

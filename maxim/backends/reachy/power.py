@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING
 
-from maxim.backends.reachy.anatomy import Anatomy
-from maxim.backends.reachy.braking import brake, ease
-from maxim.backends.reachy.job import Failure, Job
+from maxim.backends.reachy.brakes import brake, ease
+from maxim.backends.reachy.executor import MotionExecutor
+from maxim.backends.reachy.job import JobFailure, MotionJob
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.limbs import (
     ANTENNAS,
     BASE,
@@ -21,13 +22,12 @@ from maxim.backends.reachy.limbs import (
     LimbState,
     naming,
 )
-from maxim.backends.reachy.mover import Mover
-from maxim.backends.reachy.senses import Senses
+from maxim.backends.reachy.state import StateTracker
 from maxim.body.physics import MoveJoints
 from maxim.errors import DeviceError
 
 if TYPE_CHECKING:
-    from maxim.backends.reachy.client import Client
+    from maxim.backends.reachy.client import ReachyClient
 
 _TO_REST = MoveJoints(kind="move_joints", speed=0.15, tolerance=0.1)
 _PARK_SECONDS = 20.0
@@ -44,19 +44,30 @@ class Halted(Exception):
 class Power:
     """One activation, or one parking."""
 
-    def __init__(self, client: "Client", anatomy: Anatomy, senses: Senses, mover: Mover) -> None:
-        self._client, self._anatomy, self._senses, self._mover = client, anatomy, senses, mover
-        self._halts = mover.halts
+    def __init__(
+        self,
+        client: "ReachyClient",
+        joint_map: JointMap,
+        tracker: StateTracker,
+        executor: MotionExecutor,
+    ) -> None:
+        self._client, self._joint_map, self._tracker, self._executor = (
+            client,
+            joint_map,
+            tracker,
+            executor,
+        )
+        self._halts = executor.halts
 
     def _go_on(self) -> None:
-        if self._mover.halts != self._halts:
+        if self._executor.halts != self._halts:
             raise Halted
 
     def _late(self, limbs: Collection[str], holds: Callable[[LimbState], bool]) -> list[str]:
         """Wait for it to hold of every limb. Returns those of which it still does not."""
         deadline = time.monotonic() + _SWITCH_SECONDS
         while True:
-            states = {limb: self._senses.state(limb) for limb in limbs}
+            states = {limb: self._tracker.state(limb) for limb in limbs}
             late = [limb for limb, state in states.items() if not (state and holds(state))]
             if not late:
                 return late
@@ -71,28 +82,28 @@ class Power:
             raise DeviceError(f"{self._names(late)} did not {verb}")
 
     def _names(self, limbs: Collection[str]) -> str:
-        return ", ".join(dict.fromkeys(self._anatomy.part_of[limb].path for limb in limbs))
+        return ", ".join(dict.fromkeys(self._joint_map.part_of[limb].path for limb in limbs))
 
     def _doubt(self, limb: str) -> str:
-        return "it cannot be sensed" if not self._senses.state(limb) else self._senses.fault(limb)
+        return "it cannot be sensed" if not self._tracker.state(limb) else self._tracker.fault(limb)
 
     def _riders(self, limb: str) -> list[str]:
         """The limbs of the body that may go on and off with this one."""
         riders = ANTENNAS if limb == NECK else [HAND_OF[limb]] if limb in HAND_OF else []
-        return [r for r in riders if r in self._anatomy.part_of and r in self._client.limbs]
+        return [r for r in riders if r in self._joint_map.part_of and r in self._client.limbs]
 
     def turn_on(self, only: Collection[str] | None = None) -> None:
         """Power every limb that is fit, or of those `only` some, while the others move on."""
         client, limbs = self._client, []
-        self._mover.await_stops()
+        self._executor.await_stops()
         if only is None:
             brake(client, [], everything=True)  # a goto left in a queue would play once powered
         for limb in (*ORBITAS, BASE):
-            if limb in self._anatomy.part_of and limb in client.limbs:
+            if limb in self._joint_map.part_of and limb in client.limbs:
                 if not self._doubt(limb):
                     limbs += [limb, *(r for r in self._riders(limb) if not self._doubt(r))]
                 elif only is None:
-                    path, doubt = self._anatomy.part_of[limb].path, self._doubt(limb)
+                    path, doubt = self._joint_map.part_of[limb].path, self._doubt(limb)
                     log.warning("%s is left as it is, not activated: %s.", path, doubt)
         states = client.states()
         if only is not None:
@@ -100,7 +111,7 @@ class Power:
         self._switch_on([limb for limb in limbs if not states[limb].on], states)
         limbs = self._powered(limbs, states)
         orbitas = [limb for limb in limbs if limb in ORBITAS]
-        ease(client, limbs, self._senses)
+        ease(client, limbs, self._tracker)
         self._await(orbitas, lambda state: state.lag <= STRAINING, "hold its position")
         for limb in orbitas:
             self._go_on()
@@ -110,7 +121,7 @@ class Power:
             orbitas, lambda s: s.speed_limit >= _FULL and s.torque_limit >= _FULL, "take its limits"
         )
         if only is None:
-            self._mover.allow(self._halts, limbs)
+            self._executor.allow(self._halts, limbs)
 
     def _switch_on(self, off: Collection[str], states: Mapping[str, LimbState]) -> None:
         client = self._client
@@ -142,14 +153,14 @@ class Power:
         late = self._late(limbs, lambda state: state.on)
         if not late:
             return limbs
-        now = {limb: self._senses.state(limb) for limb in (*ORBITAS, *late)}
+        now = {limb: self._tracker.state(limb) for limb in (*ORBITAS, *late)}
         # With none on, the physical stop is the likelier cause.
         is_alive = any(state and state.on for limb, state in now.items() if limb in ORBITAS)
         if not is_alive or not all(now[limb] for limb in late):
             raise DeviceError(f"{self._names(late)} did not turn on")
         for limb in late:
             state = now[limb]
-            self._senses.latch(limb, naming(NO_TORQUE, state.limp if state else ()))
+            self._tracker.latch(limb, naming(NO_TORQUE, state.limp if state else ()))
             if limb in HAND_OF and not before[limb].any_on:
                 self._client.power(limb, False)  # it hung limp, and half an arm cannot be parked
         log.warning("%s did not turn on, and counts as faulted.", self._names(late))
@@ -158,37 +169,37 @@ class Power:
     def park(self, unfit: Collection[str]) -> dict[str, str]:
         """Returns, by limb, why it was left powered. The base stays braked."""
         left: dict[str, str] = {}
-        jobs: dict[str, Job] = {}
-        self._mover.stop_all(Failure("run_ended", "The robot is parking.", "cancelled"))
-        self._mover.await_stops()
+        jobs: dict[str, MotionJob] = {}
+        self._executor.stop_all(JobFailure("run_ended", "The robot is parking.", "cancelled"))
+        self._executor.await_stops()
         for limb in ORBITAS:
-            seen = self._senses.last_known.get(limb)
-            if limb in self._anatomy.part_of and seen and seen.state.any_on:
+            seen = self._tracker.last_known.get(limb)
+            if limb in self._joint_map.part_of and seen and seen.state.any_on:
                 try:
                     jobs[limb] = self._lower(limb, unfit)
-                except (Failure, DeviceError) as error:
+                except (JobFailure, DeviceError) as error:
                     left[limb] = str(error)
         deadline = time.monotonic() + _PARK_SECONDS
         for job in jobs.values():
             if not job.over.wait(max(deadline - time.monotonic(), 0)):
-                self._mover.stop(job, Failure("deadline", "it did not come to rest in time"))
+                self._executor.stop(job, JobFailure("deadline", "it did not come to rest in time"))
         for limb in ORBITAS:
-            if limb in self._anatomy.part_of and limb not in jobs and limb not in left:
+            if limb in self._joint_map.part_of and limb not in jobs and limb not in left:
                 left |= self._turn_off_riders(limb)
         for limb, job in jobs.items():
             try:
                 if job.failure:
                     raise job.failure
                 self._turn_off(limb, unfit)
-            except (Failure, DeviceError) as error:
+            except (JobFailure, DeviceError) as error:
                 left[limb] = str(error)
             except Halted:
                 left[limb] = "the robot was stopped"
         return left
 
-    def _lower(self, limb: str, unfit: Collection[str]) -> Job:
-        part, state = self._anatomy.part_of[limb], self._senses.state(limb)
-        if self._senses.is_jammed(limb):
+    def _lower(self, limb: str, unfit: Collection[str]) -> MotionJob:
+        part, state = self._joint_map.part_of[limb], self._tracker.state(limb)
+        if self._tracker.is_jammed(limb):
             raise DeviceError("it is jammed")
         if doubt := self._doubt(limb):
             raise DeviceError(doubt)
@@ -196,17 +207,17 @@ class Power:
             raise DeviceError("it is jammed")
         if part.path in unfit:
             raise DeviceError("it is jammed, faulted or unknown")
-        if not self._mover.active:
+        if not self._executor.active:
             raise DeviceError("the robot was stopped")
         self._client.limit_torque(limb, 100)
         self._await([limb], lambda state: state.torque_limit >= _FULL, "return to full torque")
-        return self._mover.start(self._client, part.index, _TO_REST, {}, recovery=False)
+        return self._executor.start(self._client, part.index, _TO_REST, {}, recovery=False)
 
     def _turn_off(self, limb: str, unfit: Collection[str]) -> None:
         hands = [hand for hand in HANDS if hand == HAND_OF.get(limb) and hand in self._client.limbs]
         for hand in hands:
             # Either switch may turn off both the arm and its gripper.
-            state, part = self._senses.state(hand), self._anatomy.part_of.get(hand)
+            state, part = self._tracker.state(hand), self._joint_map.part_of.get(hand)
             if state is None or (state.on and part and part.path in unfit):
                 raise DeviceError("it is lowered, but its gripper is faulted or unknown")
             if self._grips(hand, state):
@@ -217,8 +228,8 @@ class Power:
         """Those of a limb that has gone limp. Returns why any is left powered."""
         left = {}
         for rider in self._riders(limb):
-            state = self._senses.state(rider)
-            if not (state and state.on and self._mover.active):
+            state = self._tracker.state(rider)
+            if not (state and state.on and self._executor.active):
                 continue
             try:
                 if rider in HANDS and (self._doubt(rider) or self._grips(rider, state)):
@@ -229,14 +240,14 @@ class Power:
         return left
 
     def _grips(self, hand: str, state: LimbState) -> bool:
-        part = self._anatomy.part_of.get(hand)
+        part = self._joint_map.part_of.get(hand)
         # The robot may ease its goal once it feels an object, which then leaves no gap.
-        closed = part.linkage.closed if part and part.index in self._mover.closed else {}
+        closed = part.linkage.closed if part and part.index in self._executor.closed else {}
         kept_open = any(state.present[joint] - at > STRAINING for joint, at in closed.items())
         return state.on and (state.gripping or kept_open)
 
     def _switch_off(self, switches: Collection[str], limbs: Collection[str]) -> None:
-        self._senses.torque.excuse(limbs)
+        self._tracker.torque.excuse(limbs)
         for switch in switches:
             self._go_on()
             self._client.power(switch, False)

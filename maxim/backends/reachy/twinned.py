@@ -63,7 +63,7 @@ class TwinnedReachy(ReachyBackend):
         measured = super().bind(binding)
         model = binding.model
         for affordance in model.affordances:
-            if affordance.motion and affordance.part not in self.anatomy.limbs_of:
+            if affordance.motion and affordance.part not in self.joint_map.limbs_of:
                 cause = f"{model.parts[affordance.part].path} is no part of a Reachy."
                 raise model.document.error((*affordance.where, "motion"), cause)
         return measured
@@ -79,16 +79,16 @@ class TwinnedReachy(ReachyBackend):
         if isinstance(incident, LinkFault):
             return
         if isinstance(incident, AuditFault):
-            if self.anatomy.model.part(incident.part).index not in self.anatomy.limbs_of:
+            if self.joint_map.model.part(incident.part).index not in self.joint_map.limbs_of:
                 raise MaximError(f"{incident.part} has none of a Reachy's joints.")
             return
         if self._kinematic and isinstance(incident, Drop | Push | Payload):
             raise MaximError("a kinematic twin feels no force. Remove that backend option.")
-        with closing(Mechanism(self.anatomy.model)) as mechanism:
+        with closing(Mechanism(self.joint_map.model)) as mechanism:
             check_incident(mechanism, incident)
 
     def carried(self) -> Mapping[int, Sequence[int]]:
-        part_of = self.anatomy.part_of
+        part_of = self.joint_map.part_of
         riders = {NECK: ANTENNAS, BASE: tuple(part_of), **{a: (h,) for a, h in HAND_OF.items()}}
         return {
             part.index: sorted(
@@ -98,11 +98,11 @@ class TwinnedReachy(ReachyBackend):
         }
 
     def inject(self, world: int, incident: PhysicalFault) -> None:
-        names = {part.path: _TWIN_PART[limb] for limb, part in self.anatomy.part_of.items()}
+        names = {part.path: _TWIN_PART[limb] for limb, part in self.joint_map.part_of.items()}
         put = self._events.put
         match incident:
             case JointRepair(parts):
-                paths = (self.anatomy.model.parts[part].path for part in parts)
+                paths = (self.joint_map.model.parts[part].path for part in parts)
                 for name in (names[path] for path in paths if path in names):
                     put({"repair": name})
             case JointFault(joint, kind, amount, force, announce):
@@ -147,7 +147,7 @@ class TwinnedReachy(ReachyBackend):
     def _start_twin(self) -> int:
         # With -P, a file in the working folder cannot stand in for a module.
         command = [sys.executable, "-P", "-m", "maxim", "twin", "--port", "0", "--control"]
-        mobile = BASE in self.anatomy.part_of
+        mobile = BASE in self.joint_map.part_of
         flags = {"--mobile": mobile, "--kinematic": self._kinematic, "--vendor": self._vendor}
         command += [flag for flag, wanted in flags.items() if wanted]
         errors = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -196,14 +196,18 @@ class TwinnedReachy(ReachyBackend):
         """A scenario has no operator, so its repair also clears the faults and powers the parts."""
         limbs = [limb for limb, part in _TWIN_PART.items() if part in parts]
         time.sleep(_AUDIT_IN_FLIGHT_SECONDS)
-        latches = self._senses.latches
+        latches = self._tracker.latches
         if latches is None:
             return
         latches.update(TWIN_SERIAL, {})  # what has yet to be written would come back
         latches.clear(only_twin=True, limbs=limbs)
         latches.update(TWIN_SERIAL, {})
-        states = [self._senses.state(limb) for limb in limbs]
-        if self._mover and self._mover.active and any(each and not each.on for each in states):
+        states = [self._tracker.state(limb) for limb in limbs]
+        if (
+            self._executor
+            and self._executor.active
+            and any(each and not each.on for each in states)
+        ):
             self._turn_on(limbs)
 
     def _end_twin(self, twin: "subprocess.Popen[bytes]", thread: threading.Thread) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from maxim.twin.layout import Fields, Message
+from maxim.twin.components import Fields, Message
 
 # For a stream of replies it is called once for each, and for a stream of requests likewise.
 Handler: TypeAlias = Callable[[Message], Fields | None]

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from maxim.twin import paths, wire
-from maxim.twin.gotos import REFUSED
-from maxim.twin.layout import (
+from maxim.twin import paths, proto
+from maxim.twin.components import (
     ANTENNAS,
     ARMS,
     BASE,
@@ -15,22 +14,23 @@ from maxim.twin.layout import (
     HEAD,
     NECK,
     PARTS,
+    Component,
     Fields,
     Message,
     NotFound,
-    Unit,
     find,
 )
-from maxim.twin.machine import Machine
+from maxim.twin.gotos import REFUSED
+from maxim.twin.robot_state import RobotState
 from maxim.twin.services import Service
 from maxim.twin.services.base import POSE
 from maxim.twin.services.parts import neck_angles, solve
 
 
 class GotoService:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._gotos = machine.gotos
+    def __init__(self, robot: RobotState) -> None:
+        self._robot = robot
+        self._gotos = robot.gotos
 
     def table(self) -> Service:
         return {
@@ -58,16 +58,16 @@ class GotoService:
             raise NotFound(f"no goto has the id {ref.id}.")
         return self._gotos.known[ref.id].request
 
-    def _playing(self, unit: Unit) -> Fields:
-        queue = self._gotos.queues[unit]
+    def _playing(self, component: Component) -> Fields:
+        queue = self._gotos.queues[component]
         return {"id": queue[0].id if queue else REFUSED}
 
-    def _waiting(self, unit: Unit) -> Fields:
-        return {"goto_ids": [{"id": goto.id} for goto in self._gotos.queues[unit]][1:]}
+    def _waiting(self, component: Component) -> Fields:
+        return {"goto_ids": [{"id": goto.id} for goto in self._gotos.queues[component]][1:]}
 
-    def _clear(self, *units: Unit) -> Fields:
-        for unit in units:
-            self._gotos.clear(unit)
+    def _clear(self, *components: Component) -> Fields:
+        for component in components:
+            self._gotos.clear(component)
         return {"ack": True}
 
     def _to_joints(self, request: Message) -> int:
@@ -76,43 +76,43 @@ class GotoService:
         goal = getattr(request.joints_goal, kind)
         match kind:
             case "arm_joint_goal":
-                unit, angles = find(ARMS, goal.id), wire.arm_angles(goal.joints_goal)
+                component, angles = find(ARMS, goal.id), proto.arm_angles(goal.joints_goal)
             case "neck_joint_goal":
-                unit, angles = NECK, neck_angles(self._machine, goal.joints_goal.rotation)
+                component, angles = NECK, neck_angles(self._robot, goal.joints_goal.rotation)
             case "antenna_joint_goal":
-                unit, angles = find(ANTENNAS, goal.antenna.id), [goal.joint_goal.value]
+                component, angles = find(ANTENNAS, goal.antenna.id), [goal.joint_goal.value]
             case "hand_joint_goal":
-                unit = find(HANDS, goal.goal_request.id)
-                angles = [wire.hand_angle(goal.goal_request.position)]
+                component = find(HANDS, goal.goal_request.id)
+                angles = [proto.hand_angle(goal.goal_request.position)]
             case _:
                 return self._to_some_joints(goal, request)
-        return self._queue(unit, dict(enumerate(angles)), goal, request)
+        return self._queue(component, dict(enumerate(angles)), goal, request)
 
     def _to_some_joints(self, goal: Message, request: Message) -> int:
-        unit = _mover(goal.id)
-        places = (goal.neck_joints if unit is NECK else goal.arm_joints).joints
+        component = _mover(goal.id)
+        places = (goal.neck_joints if component is NECK else goal.arm_joints).joints
         angles = [angle.value for angle in goal.joints_goals]
-        if len(places) != len(angles) or not set(places) <= set(range(len(unit.joints))):
+        if len(places) != len(angles) or not set(places) <= set(range(len(component.joints))):
             return REFUSED
-        return self._queue(unit, dict(zip(places, angles, strict=True)), goal, request)
+        return self._queue(component, dict(zip(places, angles, strict=True)), goal, request)
 
     def _to_cartesian(self, request: Message) -> int:
-        machine = self._machine
+        robot = self._robot
         if request.cartesian_goal.HasField("neck_cartesian_goal"):
             goal = request.cartesian_goal.neck_cartesian_goal
-            gaze = machine.gaze((goal.point.x, goal.point.y, goal.point.z))
+            gaze = robot.gaze((goal.point.x, goal.point.y, goal.point.z))
             return self._queue(NECK, dict(enumerate(gaze)), goal, request)
         goal = request.cartesian_goal.arm_cartesian_goal
         arm = find(ARMS, goal.id)
-        angles = solve(machine, arm, goal.goal_pose, goal, machine.last_goals(arm))
+        angles = solve(robot, arm, goal.goal_pose, goal, robot.last_goals(arm))
         ellipse = request.elliptical_parameters
         radius = ellipse.secondary_radius.value if ellipse.HasField("secondary_radius") else None
         if not (angles and self._playable(arm, goal) and math.isfinite(radius or 0.0)):
             return REFUSED
-        servos, chain, mode = machine.servos(arm), machine.chains[arm], _mode(request)
+        servos, chain, mode = robot.servos(arm), robot.chains[arm], _mode(request)
         shares = paths.progress(goal.duration.value, mode)
-        if wire.enum_name(request.interpolation_space, "interpolation_space") == "CARTESIAN_SPACE":
-            arc = (wire.enum_name(ellipse, "arc_direction"), radius)
+        if proto.enum_name(request.interpolation_space, "interpolation_space") == "CARTESIAN_SPACE":
+            arc = (proto.enum_name(ellipse, "arc_direction"), radius)
             path = paths.in_cartesian_space(
                 chain, servos, chain.forward(angles), shares, arc if mode == "ELLIPTICAL" else None
             )
@@ -121,41 +121,43 @@ class GotoService:
         return self._gotos.add(arm, path, _as_sent(request), angles)
 
     def _to_odometry(self, request: Message) -> int:
-        base, goal = self._machine.base, request.odometry_goal
-        pose, timeout = wire.numbers(goal.odometry_goal.direction, POSE), goal.timeout.value
+        base, goal = self._robot.base, request.odometry_goal
+        pose, timeout = proto.numbers(goal.odometry_goal.direction, POSE), goal.timeout.value
         if not (base.driven and np.isfinite(pose).all() and 0 < timeout < math.inf):
             return REFUSED
         return self._gotos.add(BASE, base.travel(pose, timeout), _as_sent(request), ())
 
-    def _playable(self, unit: Unit, goal: Message) -> bool:
-        return self._machine.takes_gotos(unit) and bool(0 < goal.duration.value < math.inf)
+    def _playable(self, component: Component, goal: Message) -> bool:
+        return self._robot.takes_gotos(component) and bool(0 < goal.duration.value < math.inf)
 
     def _queue(
-        self, unit: Unit, angles: Mapping[int, float], goal: Message, request: Message
+        self, component: Component, angles: Mapping[int, float], goal: Message, request: Message
     ) -> int:
         """`angles` is by place in the unit."""
-        if not (angles and self._playable(unit, goal) and np.isfinite([*angles.values()]).all()):
+        if not (
+            angles and self._playable(component, goal) and np.isfinite([*angles.values()]).all()
+        ):
             return REFUSED
-        servos, duration, mode = self._machine.servos(unit), goal.duration.value, _mode(request)
-        goals = [angles.get(at, was) for at, was in enumerate(self._machine.last_goals(unit))]
+        servos, duration, mode = self._robot.servos(component), goal.duration.value, _mode(request)
+        goals = [angles.get(at, was) for at, was in enumerate(self._robot.last_goals(component))]
         shown = {
-            "joints_goal": _joints_goal(unit, goals, duration),
+            "joints_goal": _joints_goal(component, goals, duration),
             "interpolation_mode": {"interpolation_type": mode},
             "interpolation_space": {"interpolation_space": "JOINT_SPACE"},
         }
         moved = {servos[at]: angle for at, angle in angles.items()}
         path = paths.in_joint_space(moved, paths.progress(duration, mode))
-        return self._gotos.add(unit, path, shown, goals)
+        return self._gotos.add(component, path, shown, goals)
 
 
-def _mover(ref: Message) -> Unit:
+def _mover(ref: Message) -> Component:
     """The head's queue is its neck's. Each antenna has its own."""
     part = find((*PARTS, BASE), ref)
     return NECK if part is HEAD else part
 
 
 def _mode(request: Message) -> str:
-    mode = wire.enum_name(request.interpolation_mode, "interpolation_type")
+    mode = proto.enum_name(request.interpolation_mode, "interpolation_type")
     return "MINIMUM_JERK" if mode.startswith("NONE") else mode
 
 
@@ -163,16 +165,18 @@ def _as_sent(request: Message) -> Fields:
     return {field.name: value for field, value in request.ListFields()}
 
 
-def _joints_goal(unit: Unit, goals: Sequence[float], seconds: float) -> Fields:
+def _joints_goal(component: Component, goals: Sequence[float], seconds: float) -> Fields:
     """The SDK can read back only goals that give every joint of a part, as angles."""
-    timed = {"duration": wire.boxed(seconds)}
-    if unit in ARMS:
-        return {"arm_joint_goal": {"id": unit.ref, "joints_goal": wire.arm_fields(goals), **timed}}
-    if unit in HANDS:
-        asked = {"id": unit.ref, "position": wire.hand_fields(goals[0])}
+    timed = {"duration": proto.boxed(seconds)}
+    if component in ARMS:
+        return {
+            "arm_joint_goal": {"id": component.ref, "joints_goal": proto.arm_fields(goals), **timed}
+        }
+    if component in HANDS:
+        asked = {"id": component.ref, "position": proto.hand_fields(goals[0])}
         return {"hand_joint_goal": {"goal_request": asked, **timed}}
-    if unit is NECK:
-        turn = {"rotation": wire.position_fields(goals)}
+    if component is NECK:
+        turn = {"rotation": proto.position_fields(goals)}
         return {"neck_joint_goal": {"id": HEAD.ref, "joints_goal": turn, **timed}}
-    tilt = {"antenna": {"id": unit.ref}, "joint_goal": wire.boxed(goals[0])}
+    tilt = {"antenna": {"id": component.ref}, "joint_goal": proto.boxed(goals[0])}
     return {"antenna_joint_goal": {"id": HEAD.ref, **tilt, **timed}}

@@ -126,7 +126,7 @@ def test_it_keeps_to_limits_that_another_program_has_lowered(twin):
 
 
 def test_a_stalled_goto_fails_and_stops_pushing(twin, monkeypatch):
-    monkeypatch.setattr("maxim.backends.reachy.moves._GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("maxim.backends.reachy.motions._GRACE_SECONDS", 0.2)
     with ungated(twin) as call:
         twin.apply({"joint": "r_elbow_pitch", "fault": "locked", "announce": False})
         goals = sent(twin, "SendComponentsCommands")

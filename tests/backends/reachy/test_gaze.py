@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import maxim
-from maxim.backends.reachy.anatomy import Anatomy
 from maxim.backends.reachy.gaze import Gaze
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.body.compiler import load_model
 from tests.backends.reachy.driving import sent, ungated, variant
 
@@ -33,9 +33,9 @@ def miss():
 
 @pytest.mark.parametrize("tip", ["head", "r_antenna_rod"])
 def test_the_tip_is_aimed_at_the_point(miss, tip):
-    anatomy = Anatomy(load_model(variant(neck={"tip": tip})))
+    joint_map = JointMap(load_model(variant(neck={"tip": tip})))
     for point in itertools.product((1, 5), (-1, 0, 0.7), (-0.1, 0.1, 0.25)):
-        assert miss(Gaze(anatomy, np.array(point)).aim(), point, tip) < 1e-3
+        assert miss(Gaze(joint_map, np.array(point)).aim(), point, tip) < 1e-3
 
 
 @pytest.mark.parametrize("vendor", [True, False])
@@ -49,7 +49,7 @@ def test_it_looks_level_at_a_level_point_and_not_above_its_limit(make_twin, miss
 
 
 def test_a_robot_whose_neck_leans_otherwise_than_the_urdfs_has_missed(twin, tmp_path, monkeypatch):
-    monkeypatch.setattr("maxim.backends.reachy.moves._GRACE_SECONDS", 0.3)
+    monkeypatch.setattr("maxim.backends.reachy.motions._GRACE_SECONDS", 0.3)
     model = load_model("reachy2")
     text = (model.document.folder / model.physics.urdf).read_text(encoding="utf-8")
     (tmp_path / "upright.urdf").write_text(text.replace("0 0.174533 0", "0 0 0"), encoding="utf-8")
@@ -60,7 +60,7 @@ def test_a_robot_whose_neck_leans_otherwise_than_the_urdfs_has_missed(twin, tmp_
 
 def test_pybullet_can_look_at_the_same_points():
     pytest.importorskip("pybullet")
-    anatomy = Anatomy(load_model("reachy2"))
+    joint_map = JointMap(load_model("reachy2"))
     points = [(0.6, 0, -0.1), (0.6, 0, 0.3), (0.6, 0, 0.24), (0.6, 1, 0.3), (0.6, 3, 0.3)]
     calls = [
         {"at": 15 * turn, "tool": "reachy_look_at", "args": dict(zip("xyz", point, strict=True))}
@@ -68,7 +68,7 @@ def test_pybullet_can_look_at_the_same_points():
     ]
     expect = []
     for call, point in zip(calls, points, strict=True):
-        gaze = Gaze(anatomy, np.array(point))
+        gaze = Gaze(joint_map, np.array(point))
         outcome = "done" if gaze.error(gaze.aim()) <= 0.05 else "failed"
         during = {"from": call["at"], "to": call["at"] + 14}
         expect.append({"calls": "reachy_look_at", "outcome": outcome, "count": 1, **during})

@@ -30,8 +30,8 @@ def mobile(make_twin):
 @pytest.fixture
 def impatient(monkeypatch):
     """For tests in which nothing is meant to arrive."""
-    monkeypatch.setattr("maxim.backends.reachy.moves._soon", lambda job, holds: holds())
-    monkeypatch.setattr("maxim.backends.reachy.driving._PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("maxim.backends.reachy.motions._soon", lambda job, holds: holds())
+    monkeypatch.setattr("maxim.backends.reachy.mobile_base._PATIENCE_SECONDS", 0.1)
 
 
 def lock(twin, joint):
@@ -158,9 +158,9 @@ def test_a_jam_in_any_motion_latches_and_stops_pushing(mobile, impatient, joint,
         assert call(tool, **args) == STALLED
         assert call(tool, **args) == FAULTED
         assert call.backend.read(0.0).faults[part].startswith("jammed")
-        senses = call.backend._senses
-        until(lambda: all(seen.state.lag < 1e-3 for seen in senses.last_known.values()))
-        until(lambda: all(senses.load(limb) < 0.8 for limb in ("r_arm", "l_arm", "neck")))
+        tracker = call.backend._tracker
+        until(lambda: all(seen.state.lag < 1e-3 for seen in tracker.last_known.values()))
+        until(lambda: all(tracker.load(limb) < 0.8 for limb in ("r_arm", "l_arm", "neck")))
     (cleared,) = clear_faults(mobile)
     assert "jammed" in cleared and (joint in cleared)
 

@@ -6,10 +6,10 @@ import random
 
 import pytest
 
-from maxim.backends.reachy.anatomy import Anatomy
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.limbs import JOINTS, LimbState
 from maxim.backends.reachy.loads import UnitCheck, Units, load_shares
-from maxim.backends.reachy.repeats import RepeatCheck
+from maxim.backends.reachy.monitors import RepeatCheck
 from maxim.body.compiler import load_model
 from maxim.errors import MaximError
 from tests.backends.reachy.driving import operating, rig, sent, until, variant
@@ -21,8 +21,8 @@ WEIGHT = {"hanging": [0.0, -0.84], "held out": [-9.15, -2.34]}  # by PyBullet's 
 
 
 @pytest.fixture(scope="module")
-def anatomy():
-    return Anatomy(load_model("reachy2"))
+def joint_map():
+    return JointMap(load_model("reachy2"))
 
 
 def arm(load, pose=HANGING):
@@ -31,8 +31,8 @@ def arm(load, pose=HANGING):
     return LimbState(True, True, present, present, loads)
 
 
-def checked(anatomy, declared, *runs):
-    check = UnitCheck(anatomy, declared)
+def checked(joint_map, declared, *runs):
+    check = UnitCheck(joint_map, declared)
     for count, state in runs:
         for _ in range(count):
             check.take({"r_arm": state})
@@ -51,28 +51,28 @@ def checked(anatomy, declared, *runs):
         ([0, 0, 0, 0, 1.5 * 0.72654 * 1250, 0, 0], [0, 0, 0, 0, 0.5, 0.5, 0.5]),
     ],
 )
-def test_milliamps_become_shares_of_each_motors_current_limit(anatomy, load, shares):
-    found = load_shares(arm(load), Units("mA", "mA"), anatomy.limits)
+def test_milliamps_become_shares_of_each_motors_current_limit(joint_map, load, shares):
+    found = load_shares(arm(load), Units("mA", "mA"), joint_map.limits)
     assert [found[joint] for joint in ARM] == pytest.approx(shares, abs=1e-4)
 
 
 @pytest.mark.parametrize(("name", "pose"), [("hanging", HANGING), ("held out", HELD_OUT)])
-def test_the_weight_of_an_arm_tells_newton_metres(anatomy, name, pose):
-    torques = [anatomy.kinematics.holding_torque(joint, pose) for joint in ARM[:2]]
+def test_the_weight_of_an_arm_tells_newton_metres(joint_map, name, pose):
+    torques = [joint_map.kinematics.holding_torque(joint, pose) for joint in ARM[:2]]
     assert torques == pytest.approx(WEIGHT[name], abs=0.01)
     state = arm(WEIGHT[name], pose)
-    assert checked(anatomy, None, (1, state)).is_pending  # never taken for a few mA
-    found = checked(anatomy, None, (5, state))
+    assert checked(joint_map, None, (1, state)).is_pending  # never taken for a few mA
+    found = checked(joint_map, None, (5, state))
     assert (found.units, found.is_pending, found.doubt) == (("Nm", "Nm"), False, "")
-    assert '"load_unit: mA", but' in checked(anatomy, "mA", (5, state)).doubt
+    assert '"load_unit: mA", but' in checked(joint_map, "mA", (5, state)).doubt
 
 
 @pytest.mark.parametrize("declared", [None, "mA", "Nm"])
 @pytest.mark.parametrize("load", [0.0, 0.0091, 9e6])
-def test_a_raised_arm_whose_load_fits_no_unit_is_in_doubt(anatomy, declared, load):
+def test_a_raised_arm_whose_load_fits_no_unit_is_in_doubt(joint_map, declared, load):
     state = arm([load], HELD_OUT)
-    assert checked(anatomy, declared, (1, state)).is_pending
-    assert "no load_unit fits" in checked(anatomy, declared, (25, state)).doubt
+    assert checked(joint_map, declared, (1, state)).is_pending
+    assert "no load_unit fits" in checked(joint_map, declared, (25, state)).doubt
 
 
 @pytest.mark.parametrize(
@@ -85,24 +85,24 @@ def test_a_raised_arm_whose_load_fits_no_unit_is_in_doubt(anatomy, declared, loa
         ("mA", [(5, arm(WEIGHT["hanging"])), (5, arm([900.0]))]),  # a match by chance
     ],
 )
-def test_odd_readings_neither_change_the_unit_nor_cast_doubt_on_it(anatomy, unit, runs):
+def test_odd_readings_neither_change_the_unit_nor_cast_doubt_on_it(joint_map, unit, runs):
     for declared in (None, unit):
-        check = checked(anatomy, declared, *runs)
+        check = checked(joint_map, declared, *runs)
         assert (check.units, check.is_pending, check.doubt) == ((unit, unit), False, "")
 
 
 @pytest.mark.parametrize(
     ("units", "shoulder", "wrist"), [(("mA", "Nm"), 1140.0, 1.5), (("Nm", "mA"), 0.825, 1362.3)]
 )
-def test_wrists_may_send_another_unit_than_shoulders(anatomy, units, shoulder, wrist):
+def test_wrists_may_send_another_unit_than_shoulders(joint_map, units, shoulder, wrist):
     state = arm([0, shoulder, 0, 0, 0, wrist])
-    check = checked(anatomy, None, (25, state))
+    check = checked(joint_map, None, (25, state))
     assert (check.units, check.is_pending, check.doubt) == (units, False, "")
-    shares = load_shares(state, check.units, anatomy.limits)
+    shares = load_shares(state, check.units, joint_map.limits)
     found = [shares["r_shoulder_roll"], shares["r_wrist_pitch"]]
     assert found == pytest.approx([0.05, 0.5], abs=1e-3)
     for declared in ("mA", "Nm"):
-        assert f'"load_unit: {declared}", but' in checked(anatomy, declared, (25, state)).doubt
+        assert f'"load_unit: {declared}", but' in checked(joint_map, declared, (25, state)).doubt
 
 
 def test_another_unit_is_refused_on_loading():
@@ -161,7 +161,7 @@ def test_only_a_limb_that_has_been_noisy_is_taken_to_repeat_itself():
 def test_old_readings_under_new_stamps_become_unknown_and_latch_no_jam(twin):
     slow = variant(right_arm={"affordances": {"move_right": {"motion": {"speed": 0.1}}}})
     with operating(rig(twin.port, slow)) as operator:
-        repeats = operator.runner.rig.devices[0]._senses._repeats
+        repeats = operator.runner.rig.devices[0]._tracker._repeats
         until(lambda: repeats["r_arm"]._reversals >= 20)
         twin.apply({"joint": "r_elbow_pitch", "fault": "locked", "announce": False})
         operator.start("move_right", elbow_pitch=-0.35)

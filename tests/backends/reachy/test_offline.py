@@ -4,12 +4,12 @@ import time
 
 import pytest
 
-from maxim.backends.reachy.anatomy import Anatomy
-from maxim.backends.reachy.gauges import Gauge
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.latches import Latches
 from maxim.backends.reachy.limbs import JOINTS, LimbState
-from maxim.backends.reachy.senses import Senses
 from maxim.backends.reachy.spec import TWIN_SERIAL
+from maxim.backends.reachy.state import StateTracker
+from maxim.backends.reachy.vitals import VitalEstimator
 from maxim.body.compiler import load_model
 from maxim.errors import MaximError
 from tests.backends.reachy.driving import rig
@@ -17,10 +17,10 @@ from tests.backends.reachy.driving import rig
 FAULT = {"r_arm": "OverTemperatureError"}
 
 
-def anatomy_with(tmp_path, modulators):
+def joint_map_with(tmp_path, modulators):
     path = tmp_path / "b.yaml"
     path.write_text(f"component: {{extends: reachy2}}\nentity:\n  modulators:\n    {modulators}\n")
-    return Anatomy(load_model(path))
+    return JointMap(load_model(path))
 
 
 def motion(part, text):
@@ -40,12 +40,12 @@ def motion(part, text):
 )
 def test_what_the_robot_cannot_do_is_refused_by_line(tmp_path, modulators, cause):
     with pytest.raises(MaximError, match=rf"b\.yaml:4: .*{cause}"):
-        anatomy_with(tmp_path, modulators)
+        joint_map_with(tmp_path, modulators)
 
 
 def test_it_leaves_other_vitals_to_other_devices(tmp_path):
     pack = "pack: {sensors: {charge: {range: [0, 1], source: battery}, status: {source: faults}}}"
-    paths = {vital.path for vital, _ in anatomy_with(tmp_path, pack).vitals}
+    paths = {vital.path for vital, _ in joint_map_with(tmp_path, pack).vitals}
     assert "right_arm.status" in paths
     assert not {"pack.charge", "pack.status"} & paths
 
@@ -57,7 +57,7 @@ def test_the_urdf_is_read_however_it_was_saved(tmp_path):
     (body := tmp_path / "b.yaml").write_text(
         "component: {extends: reachy2}\nphysics: {urdf: own.urdf}"
     )
-    assert Anatomy(load_model(body)).limits == Anatomy(model).limits
+    assert JointMap(load_model(body)).limits == JointMap(model).limits
 
 
 def test_a_host_with_a_port_in_it_is_refused():
@@ -111,13 +111,15 @@ def test_an_unwritable_folder_faults_everything_and_loses_no_fault(tmp_path):
 
 
 def test_modelled_heat_never_falls_unobserved():
-    anatomy = Anatomy(load_model("reachy2"))
-    gauge = Gauge(anatomy.model.signal("right_arm.temperature"), ("r_arm",), anatomy.limits)
+    joint_map = JointMap(load_model("reachy2"))
+    estimator = VitalEstimator(
+        joint_map.model.signal("right_arm.temperature"), ("r_arm",), joint_map.limits
+    )
 
     def sample(torque, at):
         joint = "r_shoulder_pitch"
         state = LimbState(True, True, load={joint: torque}, temperature={joint: None})
-        return gauge.sample([state], frozenset(), at)
+        return estimator.sample([state], frozenset(), at)
 
     assert sample(0, 0.0) == 30
     assert sample(8.25, 0.01) == pytest.approx(30, abs=0.01)
@@ -131,23 +133,25 @@ def test_modelled_heat_never_falls_unobserved():
     ("measured", "age", "degrees"), [(None, 0, 70), (None, 120, 44.7), (None, 1e5, 30), (35, 0, 35)]
 )
 def test_modelled_heat_resumes_from_an_earlier_run_as_it_has_cooled(measured, age, degrees):
-    anatomy, joint = Anatomy(load_model("reachy2")), "r_shoulder_pitch"
-    gauge = Gauge(anatomy.model.signal("right_arm.temperature"), ("r_arm",), anatomy.limits)
-    assert gauge.resume(70, age)
+    joint_map, joint = JointMap(load_model("reachy2")), "r_shoulder_pitch"
+    estimator = VitalEstimator(
+        joint_map.model.signal("right_arm.temperature"), ("r_arm",), joint_map.limits
+    )
+    assert estimator.resume(70, age)
     state = LimbState(True, True, load={joint: 0}, temperature={joint: measured})
-    assert gauge.sample([state], frozenset(), 0.0) == pytest.approx(degrees, abs=0.1)
-    assert (gauge.estimate is None) == bool(measured)
+    assert estimator.sample([state], frozenset(), 0.0) == pytest.approx(degrees, abs=0.1)
+    assert (estimator.estimate is None) == bool(measured)
 
 
 def test_only_an_advancing_timestamp_is_fresh_and_30_volts_is_no_reading(sdk):
     from reachy2_sdk_api.reachy_pb2 import ReachyState
 
-    senses = Senses(Anatomy(load_model("reachy2_mobile")), "reachy", 60.0)
+    tracker = StateTracker(JointMap(load_model("reachy2_mobile")), "reachy", 60.0)
 
     def hear(seconds, volts):
         base = {"battery_level": {"level": {"value": volts}}}
-        senses.take_state(ReachyState(timestamp={"seconds": seconds}, mobile_base_state=base))
-        measurements, causes = senses.measure(time.monotonic())
+        tracker.take_state(ReachyState(timestamp={"seconds": seconds}, mobile_base_state=base))
+        measurements, causes = tracker.measure(time.monotonic())
         return causes.get("battery.voltage") or measurements["battery.voltage"].value
 
     assert isinstance(hear(5, 26), str)
@@ -155,7 +159,7 @@ def test_only_an_advancing_timestamp_is_fresh_and_30_volts_is_no_reading(sdk):
     assert hear(6, 25) == 25
     assert hear(6, 27) == 25
     assert "placeholder" in hear(7, 30)
-    assert "has no r_arm" in senses.measure(0.0)[1]["right_arm.status"]
+    assert "has no r_arm" in tracker.measure(0.0)[1]["right_arm.status"]
 
 
 def test_a_fault_on_a_full_disk_still_bars_the_next_run(tmp_path):

@@ -14,8 +14,8 @@ from maxim.runtime.safety import SafetyPolicy
 from maxim.scenarios.event_schema import SensorFault
 from maxim.scenarios.scenario import ENDLESS, ScenarioSource, assemble_scenario, load_scenario_body
 from maxim.scenarios.schema import ScenarioSpec, ScriptedSpec
-from maxim.twin.layout import JOINTS, WHEELS
-from maxim.twin.plant import Plant
+from maxim.twin.components import JOINTS, WHEELS
+from maxim.twin.simulation import TwinSimulation
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +33,12 @@ _UNUSED = {
 }
 
 
-class Stage:
-    """Runs the plant's body, a tick at a time, for the twin's own clock."""
+class TwinEvents:
+    """Runs the simulation's body, a tick at a time, for the twin's own clock."""
 
-    def __init__(self, plant: Plant, source: ScenarioSource | None, mobile: bool) -> None:
+    def __init__(
+        self, simulation: TwinSimulation, source: ScenarioSource | None, mobile: bool
+    ) -> None:
         document = read_source({"body": _FIXED, "ticks": 1} if source is None else source, "sims")
         spec = document.parse(ScenarioSpec).model_copy(update=_UNUSED)
         body = _MOBILE if mobile and spec.body == _FIXED else spec.body
@@ -55,10 +57,10 @@ class Stage:
         for warning in scenario.warnings[len(model.warnings) :]:
             log.warning("%s", warning)
         self.dt = spec.dt
-        self._plant = plant
+        self._simulation = simulation
         self._runner = Runner(
             scenario,
-            plant,
+            simulation,
             Draws(spec.seed),
             backend_name="twin",
             clock=SimulatedClock(spec.dt),
@@ -67,13 +69,13 @@ class Stage:
         )
 
     def started(self) -> AbstractContextManager[None]:
-        """Connects the plant, and closes it on leaving."""
+        """Connects the simulation, and closes it on leaving."""
         return self._runner.started()
 
     def tick(self) -> None:
         self._runner.observe()
         self._runner.step(None)
-        self._plant.take_temperatures()
+        self._simulation.take_temperatures()
 
     def apply(self, event: Mapping[str, Any]) -> None:
         """Carry out an event at once, between ticks."""
@@ -85,7 +87,7 @@ class Stage:
         compiled = runner.compile_event(event)
         _refuse_sensor_fault(compiled.spec, Document({}), ("event",))
         runner.events.apply_now(compiled, runner.engine)
-        self._plant.take_temperatures()
+        self._simulation.take_temperatures()
 
 
 def _refuse_sensor_fault(event: object, document: Document, where: Where) -> None:

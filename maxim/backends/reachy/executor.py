@@ -6,34 +6,34 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from maxim.backends.reachy.anatomy import Anatomy
-from maxim.backends.reachy.braking import brake, ease
-from maxim.backends.reachy.job import Failure, Jam, Job
+from maxim.backends.reachy.brakes import brake, ease
+from maxim.backends.reachy.job import Jam, JobFailure, MotionJob
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.limbs import ARMS, BASE, JOINTS
-from maxim.backends.reachy.moves import perform
-from maxim.backends.reachy.senses import Senses
+from maxim.backends.reachy.motions import perform
+from maxim.backends.reachy.state import StateTracker
 from maxim.body.physics import Motion
 from maxim.errors import DeviceError
 
 if TYPE_CHECKING:
-    from maxim.backends.reachy.client import Client
+    from maxim.backends.reachy.client import ReachyClient
 
 _STOP_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
 
 
-class Mover:
+class MotionExecutor:
     """No method but `await_stops` and `close` waits, and the lock is never held over a call."""
 
-    def __init__(self, anatomy: Anatomy, senses: Senses, label: str) -> None:
+    def __init__(self, joint_map: JointMap, tracker: StateTracker, label: str) -> None:
         self.active = False
         self.halts = 0
         self.emergency = ""
         self.closed: set[int] = set()  # grippers that were told to close, and have not opened since
-        self._anatomy, self._senses, self._label = anatomy, senses, label
+        self._joint_map, self._tracker, self._label = joint_map, tracker, label
         self._lock = threading.RLock()
-        self._jobs: dict[Job, threading.Thread] = {}
+        self._jobs: dict[MotionJob, threading.Thread] = {}
         self._stops: dict[threading.Event, Collection[str]] = {}  # under way, with their limbs
         self._halting: threading.Event | None = None
 
@@ -42,25 +42,25 @@ class Mover:
         with self._lock:
             if halts == self.halts:
                 self.active, self.emergency, self._halting = True, "", None
-                self._senses.torque.start(powered)
+                self._tracker.torque.start(powered)
 
     def start(
         self,
-        client: "Client | None",
+        client: "ReachyClient | None",
         part: int,
         motion: Motion,
         args: Mapping[str, Any],
         recovery: bool,
-    ) -> Job:
+    ) -> MotionJob:
         with self._lock:
             if not self.active or self.emergency:
-                raise Failure("inactive", "The robot is not activated.", "refused")
+                raise JobFailure("inactive", "The robot is not activated.", "refused")
             if client is None:
-                raise Failure("link_lost", "The robot cannot be reached.", "refused")
-            job = Job(client, self._anatomy, self._senses, part)
+                raise JobFailure("link_lost", "The robot cannot be reached.", "refused")
+            job = MotionJob(client, self._joint_map, self._tracker, part)
             job.recovery = recovery
             if any(other.part is job.part for other in self._running()):
-                raise Failure("busy", f"{job.part.path} is already moving.", "refused")
+                raise JobFailure("busy", f"{job.part.path} is already moving.", "refused")
             stops = [over for over, limbs in self._stops.items() if set(limbs) & set(job.limbs)]
             thread = threading.Thread(
                 target=self._run,
@@ -72,26 +72,32 @@ class Mover:
             self._jobs[job] = thread
             return job
 
-    def _running(self) -> list[Job]:
+    def _running(self) -> list[MotionJob]:
         return [job for job in self._jobs if not job.stopped.is_set()]
 
     def _run(
-        self, job: Job, motion: Motion, args: Mapping[str, Any], stops: Sequence[threading.Event]
+        self,
+        job: MotionJob,
+        motion: Motion,
+        args: Mapping[str, Any],
+        stops: Sequence[threading.Event],
     ) -> None:
         failure = None
         jammed: Mapping[str, Sequence[str]] = {}
         try:
             # An earlier stop of these limbs would cancel this motion too.
             if not all(over.wait(_STOP_SECONDS) for over in stops) or self.emergency:
-                raise Failure("inactive", "The last motion has not been seen to stop.", "refused")
+                raise JobFailure(
+                    "inactive", "The last motion has not been seen to stop.", "refused"
+                )
             perform(job, motion, args)
-        except Failure as error:
-            failure = Failure(error.reason, error.message, error.outcome)  # without its frames
+        except JobFailure as error:
+            failure = JobFailure(error.reason, error.message, error.outcome)  # without its frames
             jammed = error.joints if isinstance(error, Jam) else {}
         except DeviceError as error:
-            failure = Failure("link_lost", f"The robot was lost: {error}.", "cancelled")
+            failure = JobFailure("link_lost", f"The robot was lost: {error}.", "cancelled")
         except Exception as error:
-            failure = Failure("error", f"The motion failed: {type(error).__name__}: {error}.")
+            failure = JobFailure("error", f"The motion failed: {type(error).__name__}: {error}.")
         with self._lock:
             if motion.kind == "close" and job.sent:
                 self.closed.add(job.part.index)
@@ -107,32 +113,32 @@ class Mover:
     def _latch(self, jammed: Mapping[str, Sequence[str]]) -> None:
         with self._lock:
             for limb, joints in jammed.items():
-                self._senses.latch_jam(limb, joints)
+                self._tracker.latch_jam(limb, joints)
 
-    def stop(self, job: Job, failure: Failure | None = None) -> None:
+    def stop(self, job: MotionJob, failure: JobFailure | None = None) -> None:
         with self._lock:
             if job in self._jobs and not job.stopped.is_set():
                 self._abandon(job, failure)
                 if job.wire.locked() or job.sent:
                     self._brake(job.client, [job], everything=False)
 
-    def _abandon(self, job: Job, failure: Failure | None = None) -> None:
-        job.failure = failure or Failure("stopped", "The body was stopped.", "cancelled")
+    def _abandon(self, job: MotionJob, failure: JobFailure | None = None) -> None:
+        job.failure = failure or JobFailure("stopped", "The body was stopped.", "cancelled")
         job.stopped.set()
 
-    def stop_all(self, failure: Failure) -> None:
+    def stop_all(self, failure: JobFailure) -> None:
         with self._lock:
             for job in self._running():
                 self.stop(job, failure)
 
-    def halt(self, client: "Client | None") -> None:
+    def halt(self, client: "ReachyClient | None") -> None:
         """With no client, only what is ours is stopped."""
         with self._lock:
             self.active = False
             self.halts += 1
-            self._senses.torque.excuse(JOINTS)
+            self._tracker.torque.excuse(JOINTS)
             if client is None:
-                self.stop_all(Failure("stopped", "The body was stopped.", "cancelled"))
+                self.stop_all(JobFailure("stopped", "The body was stopped.", "cancelled"))
                 return
             jobs = self._running()
             for job in jobs:
@@ -140,7 +146,9 @@ class Mover:
             if jobs or self._halting is None or self._halting.is_set():
                 self._halting = self._brake(client, jobs, everything=True)
 
-    def _brake(self, client: "Client", jobs: Sequence[Job], everything: bool) -> threading.Event:
+    def _brake(
+        self, client: "ReachyClient", jobs: Sequence[MotionJob], everything: bool
+    ) -> threading.Event:
         over, moved = threading.Event(), [limb for job in jobs for limb in job.limbs]
         self._stops[over] = JOINTS if everything else moved
 
@@ -158,10 +166,10 @@ class Mover:
         _in_background(run)
         return over
 
-    def _ease(self, client: "Client", moved: Collection[str]) -> None:
+    def _ease(self, client: "ReachyClient", moved: Collection[str]) -> None:
         with self._lock:  # which a motion that has just jammed holds until that is latched
-            caught = [arm for arm in ARMS if BASE in moved and self._senses.is_jammed(arm)]
-        self._latch(ease(client, [*moved, *caught], self._senses))
+            caught = [arm for arm in ARMS if BASE in moved and self._tracker.is_jammed(arm)]
+        self._latch(ease(client, [*moved, *caught], self._tracker))
 
     def _alarm(self, cause: str) -> None:
         if not self.emergency:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from maxim.backends.reachy.job import Failure, Jam, Job
+from maxim.backends.reachy.job import Jam, JobFailure, MotionJob
 from maxim.backends.reachy.limbs import ARMS, BASE
 from maxim.body.physics import DriveWheels, resolve
 
@@ -17,11 +17,11 @@ _NEAR, _ALIGNED = 0.02, 0.03  # m, rad
 _PROGRESS, _PATIENCE_SECONDS = 0.005, 1.5
 
 
-def drive(job: Job, spec: DriveWheels, args: Mapping[str, Any]) -> None:
+def drive(job: MotionJob, spec: DriveWheels, args: Mapping[str, Any]) -> None:
     distance, turn = resolve(spec.distance, args), resolve(spec.turn, args)
     if abs(distance) > _FURTHEST or abs(turn) > math.tau:
         message = f"{job.part.path} goes at most {_FURTHEST:g} m and one full turn at a time."
-        raise Failure("out_of_limits", message, "refused")
+        raise JobFailure("out_of_limits", message, "refused")
     job.check()
     _check_arms(job)
     x, y, heading = _where(job)
@@ -33,30 +33,35 @@ def drive(job: Job, spec: DriveWheels, args: Mapping[str, Any]) -> None:
         job.client.roll(0.0, 0.0, 0.0)
 
 
-def _check_arms(job: Job) -> None:
+def _check_arms(job: MotionJob) -> None:
     """The base would drag a jammed arm, or whatever holds it."""
-    senses, part_of = job.senses, job.anatomy.part_of
+    tracker, part_of = job.tracker, job.joint_map.part_of
     for arm in ARMS:
-        state = senses.state(arm)
+        state = tracker.state(arm)
         caught = state.jammed if state else []
-        if caught or senses.is_jammed(arm):
+        if caught or tracker.is_jammed(arm):
             name = part_of[arm].path if arm in part_of else arm
             message = f"{job.part.path} cannot drive while {name} is jammed."
             if not job.sent:
-                raise Failure("fault", message, "refused")
+                raise JobFailure("fault", message, "refused")
             raise Jam(message, {arm: caught})
 
 
-def _where(job: Job) -> tuple[float, float, float]:
+def _where(job: MotionJob) -> tuple[float, float, float]:
     odometry = job.client.odometry()
     x, y, heading = odometry["x"], odometry["y"], odometry["theta"]
     if not math.isfinite(x + y + heading):
-        raise Failure("unknown_reading", f"{job.part.path} cannot be sensed.", "cancelled")
+        raise JobFailure("unknown_reading", f"{job.part.path} cannot be sensed.", "cancelled")
     return x, y, heading
 
 
 def _steer(
-    job: Job, goal: tuple[float, float], heading: float, turn: float, fastest: float, near: float
+    job: MotionJob,
+    goal: tuple[float, float],
+    heading: float,
+    turn: float,
+    fastest: float,
+    near: float,
 ) -> None:
     """Go to `goal`, turning by `turn` from `heading`."""
     began = progressed = time.monotonic()
@@ -71,7 +76,7 @@ def _steer(
             best, progressed = gap + abs(turn), now
         elif now - progressed > _PATIENCE_SECONDS:
             if job.check()[BASE].obstructed:  # it has touched nothing, and the way may clear
-                raise Failure("stalled", f"{job.part.path} was stopped by its lidar.")
+                raise JobFailure("stalled", f"{job.part.path} was stopped by its lidar.")
             raise Jam(f"{job.part.path} is blocked.", {BASE: ()})
         _check_arms(job)
         ramp = min((now - began) / _RAMP_SECONDS, 1.0)

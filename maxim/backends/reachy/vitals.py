@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from maxim.backends.reachy.anatomy import Limits
+from maxim.backends.reachy.joint_map import JointLimits
 from maxim.backends.reachy.limbs import HOT, LATCHING, UNKNOWN, LimbState, worst
 from maxim.backends.reachy.loads import NEWTON_METRES, Units, load_shares
 from maxim.body.model import Signal
@@ -15,10 +15,12 @@ _DEGREES_MEANT = {HOT: 65.0, LATCHING[0]: 75.0}
 _GAP_SECONDS = 0.25  # a longer silence is time that was not observed
 
 
-class Gauge:
+class VitalEstimator:
     """It lasts across connections. A sample that is not finite leaves its memory alone."""
 
-    def __init__(self, vital: Signal, limbs: tuple[str, ...], limits: Mapping[str, Limits]) -> None:
+    def __init__(
+        self, vital: Signal, limbs: tuple[str, ...], limits: Mapping[str, JointLimits]
+    ) -> None:
         self.vital = vital
         self.limbs = limbs
         self.modelled = False  # some motor's heat comes from its load

@@ -5,20 +5,20 @@ import time
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from maxim.backends.reachy.job import Job
+from maxim.backends.reachy.job import MotionJob
 from maxim.backends.reachy.limbs import BASE, SERVOS, STRAINING, TOUCHING
-from maxim.backends.reachy.senses import Senses
+from maxim.backends.reachy.state import StateTracker
 from maxim.errors import DeviceError
 
 if TYPE_CHECKING:
-    from maxim.backends.reachy.client import Client
+    from maxim.backends.reachy.client import ReachyClient
 
 _CONFIRM_SECONDS = 1.5
 _PRESSING = 0.02  # radians
 _STILL = 0.05  # m/s and rad/s
 
 
-def brake(client: "Client", jobs: Sequence[Job], everything: bool) -> None:
+def brake(client: "ReachyClient", jobs: Sequence[MotionJob], everything: bool) -> None:
     """Stop the limbs of stopped `jobs`, or all. Raises a DeviceError unless that is confirmed."""
     moved = [limb for job in jobs for limb in job.limbs]
     limbs = sorted(client.limbs) if everything else moved
@@ -47,7 +47,7 @@ def brake(client: "Client", jobs: Sequence[Job], everything: bool) -> None:
         cancel()
 
 
-def _is_still(client: "Client", limb: str, ours: bool) -> bool:
+def _is_still(client: "ReachyClient", limb: str, ours: bool) -> bool:
     if limb == BASE and ours:
         speeds = client.odometry()
         if not math.hypot(speeds["vx"], speeds["vy"], speeds["vtheta"]) < _STILL:
@@ -55,7 +55,9 @@ def _is_still(client: "Client", limb: str, ours: bool) -> bool:
     return client.is_idle(limb)
 
 
-def ease(client: "Client", limbs: Collection[str], senses: Senses) -> dict[str, list[str]]:
+def ease(
+    client: "ReachyClient", limbs: Collection[str], tracker: StateTracker
+) -> dict[str, list[str]]:
     """Hold a blocked joint where it is, or it would go on pushing, and leap once it is freed.
 
     A gripper is meant to squeeze, and is eased only once it has jammed.
@@ -63,14 +65,14 @@ def ease(client: "Client", limbs: Collection[str], senses: Senses) -> dict[str, 
     """
     jammed = {}
     for limb, state in client.states().items():
-        if limb not in limbs or senses.is_lost(limb):
+        if limb not in limbs or tracker.is_lost(limb):
             continue
-        if limb not in SERVOS and not senses.is_jammed(limb):
+        if limb not in SERVOS and not tracker.is_jammed(limb):
             continue
         behind = [j for j, at in state.present.items() if abs(state.goal[j] - at) > STRAINING]
         blocked = {*behind, *state.stuck(TOUCHING)}
         # A slow motion that is cancelled early has pushed as hard, with less of a gap to show.
-        pressing = state.stuck(_PRESSING) if senses.is_saturated(limb) else []
+        pressing = state.stuck(_PRESSING) if tracker.is_saturated(limb) else []
         if blocked:
             client.set_goal(limb, {**state.goal, **{j: state.present[j] for j in blocked}})
         if state.jammed or pressing:

@@ -37,7 +37,7 @@ _ABLE: Mapping[str, tuple[str, ...]] = {
 }
 
 
-class Limits(NamedTuple):
+class JointLimits(NamedTuple):
     low: float
     high: float
     effort: float
@@ -47,7 +47,7 @@ class Limits(NamedTuple):
         return min(max(position, self.low), self.high)
 
 
-class Anatomy:
+class JointMap:
     def __init__(self, model: BodyModel) -> None:
         self.model = model
         self.limbs_of: dict[int, tuple[str, ...]] = {}  # by part; the robot's own parts only
@@ -59,12 +59,12 @@ class Anatomy:
                 f"the body {model.name} has no part with a Reachy's joints and a URDF. "
                 'Use the body "reachy2", or one that extends it.'
             )
-        self.limits: dict[str, Limits] = {}
+        self.limits: dict[str, JointLimits] = {}
         with model.document.at("physics", "urdf"):
             self._read_urdf()
         rest = model.physics.rest
         self.rest = {name: rest.get(name, limits.clip(0)) for name, limits in self.limits.items()}
-        if cause := self.breach(self.rest):
+        if cause := self.limit_violation(self.rest):
             raise model.document.error(("physics", "rest"), cause)
         self.vitals = self._vitals()
         self.affordances = [a for a in model.affordances if a.motion and a.part in self.limbs_of]
@@ -72,7 +72,7 @@ class Anatomy:
             with model.document.at(*affordance.where, "motion"):
                 self._check_motion(affordance)
 
-    def breach(self, pose: Mapping[str, float]) -> str:
+    def limit_violation(self, pose: Mapping[str, float]) -> str:
         """Why the robot must not be sent there, or "" if it may."""
         for joint, position in pose.items():
             low, high, _, _ = self.limits[joint]
@@ -115,7 +115,7 @@ class Anatomy:
                     raise ValueError(f"{name} needs finite values for {', '.join(keys)}")
                 if own := physics.joints.get(name):
                     effort, speed = own.effort or effort, min(own.speed or speed, speed)
-                self.limits[name] = Limits(low, high, effort, speed)
+                self.limits[name] = JointLimits(low, high, effort, speed)
             self.kinematics = Kinematics(root)
         except (ValueError, LookupError, ElementTree.ParseError) as error:
             raise MaximError(f"the joint limits cannot be read from {path}: {error}.") from error
@@ -167,5 +167,7 @@ class Anatomy:
             own = part.linkage.joints
             if stray := next((joint for joint in pose if joint not in own), None):
                 raise MaximError(f'"{stray}" is not a joint of this part. {suggest(stray, own)}')
-            if cause := self.breach({j: at for j, at in pose.items() if not isinstance(at, str)}):
+            if cause := self.limit_violation(
+                {j: at for j, at in pose.items() if not isinstance(at, str)}
+            ):
                 raise MaximError(cause)

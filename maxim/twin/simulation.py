@@ -18,7 +18,7 @@ from maxim.backends.physical import (
 from maxim.backends.protocol import Binding, Commands
 from maxim.body.physics import Heat
 from maxim.errors import MaximError
-from maxim.twin.layout import ARMS, JOINTS, ORBITAS_2D, ORBITAS_3D, WHEELS
+from maxim.twin.components import ARMS, JOINTS, ORBITAS_2D, ORBITAS_3D, WHEELS
 from maxim.twin.servo import Servo
 
 PERIOD = 0.01
@@ -35,7 +35,7 @@ class _MotorHeat(HeatGauge):
         return {d.joint.name: heat for d, heat in zip(self._drives, self._motors, strict=True)}
 
 
-class Plant(BulletBackend):
+class TwinSimulation(BulletBackend):
     """The engine's tick only brings events. Motion comes from `advance`, once a `PERIOD`."""
 
     def __init__(self, kinematic: bool, on_link: Callable[[LinkFault], None]) -> None:

@@ -8,8 +8,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from maxim.backends.protocol import Measurement
-from maxim.backends.reachy.anatomy import Anatomy
-from maxim.backends.reachy.gauges import Gauge
+from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.latches import Latches
 from maxim.backends.reachy.limbs import (
     ARMS,
@@ -26,9 +25,9 @@ from maxim.backends.reachy.limbs import (
 )
 from maxim.backends.reachy.loads import UnitCheck, load_shares
 from maxim.backends.reachy.messages import complaints, limb_states, nanoseconds
-from maxim.backends.reachy.repeats import RepeatCheck
+from maxim.backends.reachy.monitors import RepeatCheck, TorqueWatch
 from maxim.backends.reachy.spec import LoadUnit
-from maxim.backends.reachy.torque import TorqueWatch
+from maxim.backends.reachy.vitals import VitalEstimator
 from maxim.body.physics import JointFaults
 
 # How much slower than ours the robot's clock may run before its messages count as delayed.
@@ -50,20 +49,22 @@ class _Audit(NamedTuple):
     stamp: int
 
 
-class Senses:
+class StateTracker:
     def __init__(
-        self, anatomy: Anatomy, label: str, max_age: float, load_unit: LoadUnit | None = None
+        self, joint_map: JointMap, label: str, max_age: float, load_unit: LoadUnit | None = None
     ) -> None:
         self.latches: Latches | None = None
         self.max_age = max_age
         self.last_known: Mapping[str, _Seen] = {}  # by limb; it outlasts the connection
-        self.torque = TorqueWatch(anatomy.part_of)
-        self._anatomy = anatomy
+        self.torque = TorqueWatch(joint_map.part_of)
+        self._joint_map = joint_map
         self._label = label
-        self._unit = UnitCheck(anatomy, load_unit)
+        self._unit = UnitCheck(joint_map, load_unit)
         self._repeats: defaultdict[str, RepeatCheck] = defaultdict(RepeatCheck)
         self._frozen: frozenset[str] = frozenset()  # limbs whose readings are only being repeated
-        self._gauges = [Gauge(vital, limbs, anatomy.limits) for vital, limbs in anatomy.vitals]
+        self._estimators = [
+            VitalEstimator(vital, limbs, joint_map.limits) for vital, limbs in joint_map.vitals
+        ]
         self._told_of_heat = False
         self._audit = _Audit({}, -math.inf, 0)
         self.forget("it is not connected")
@@ -108,20 +109,23 @@ class Senses:
     def _sample(self, seen: Mapping[str, _Seen]) -> dict[str, tuple[float | str, float]]:
         values: dict[str, tuple[float | str, float]] = {}
         audit = self._audit
-        for gauge in self._gauges:
-            if missing := [limb for limb in gauge.limbs if limb not in seen]:
-                values[gauge.vital.path] = f"the robot has no {missing[0]}, or has disabled it", 0
+        for estimator in self._estimators:
+            if missing := [limb for limb in estimator.limbs if limb not in seen]:
+                values[estimator.vital.path] = (
+                    f"the robot has no {missing[0]}, or has disabled it",
+                    0,
+                )
                 continue
-            at = min(seen[limb].at for limb in gauge.limbs)
-            said = frozenset(w for limb in gauge.limbs for w in audit.said.get(limb, [UNKNOWN]))
-            states = [seen[limb].state for limb in gauge.limbs]
-            if (self._unit.doubt or self._unit.is_pending) and gauge.needs_load(states):
-                values[gauge.vital.path] = self._without_load(gauge)
+            at = min(seen[limb].at for limb in estimator.limbs)
+            said = frozenset(w for limb in estimator.limbs for w in audit.said.get(limb, [UNKNOWN]))
+            states = [seen[limb].state for limb in estimator.limbs]
+            if (self._unit.doubt or self._unit.is_pending) and estimator.needs_load(states):
+                values[estimator.vital.path] = self._without_load(estimator)
                 continue
-            value = gauge.sample(states, said, at, self._unit.units)
-            audited = isinstance(gauge.vital.source, JointFaults)
-            values[gauge.vital.path] = value, min(at, audit.at) if audited else at
-            if gauge.modelled and not self._told_of_heat:
+            value = estimator.sample(states, said, at, self._unit.units)
+            audited = isinstance(estimator.vital.source, JointFaults)
+            values[estimator.vital.path] = value, min(at, audit.at) if audited else at
+            if estimator.modelled and not self._told_of_heat:
                 self._told_of_heat = True
                 log.warning(
                     "%s sends a constant 40 °C for its motors, so heat is modelled from load.",
@@ -129,11 +133,11 @@ class Senses:
                 )
         return values
 
-    def _without_load(self, gauge: Gauge) -> tuple[float | str, float]:
+    def _without_load(self, estimator: VitalEstimator) -> tuple[float | str, float]:
         """One odd message costs nothing: the last value stands, and grows old."""
         if self._unit.doubt:
             return self._unit.doubt, 0
-        return self._values.get(gauge.vital.path, ("its load_unit is being checked", 0))
+        return self._values.get(estimator.vital.path, ("its load_unit is being checked", 0))
 
     def latch(self, limb: str, status: str) -> None:
         if self.latches:
@@ -157,30 +161,30 @@ class Senses:
         """Measurements on the clock of `now`, and why the others are unknown."""
         measurements, causes = {}, {}
         values, monotonic = self._values, time.monotonic()
-        for gauge in self._gauges:
-            path = gauge.vital.path
+        for estimator in self._estimators:
+            path = estimator.vital.path
             value, at = values.get(path, (self.outage or "it has sent nothing yet", 0))
             if isinstance(value, str):
                 causes[path] = f"{self._label}: {value}"
             elif monotonic - at > self.max_age:
                 causes[path] = f"{self._label}: nothing new for over {self.max_age:g} s"
-                if self._frozen.intersection(gauge.limbs):
+                if self._frozen.intersection(estimator.limbs):
                     causes[path] += ", though its server sends the last readings again and again"
             else:
                 measurements[path] = Measurement(value, now - (monotonic - at), self.max_age)
-                if not gauge.vital.low <= value <= gauge.vital.high:
+                if not estimator.vital.low <= value <= estimator.vital.high:
                     causes[path] = f"{self._label}: {value:g} is outside the vital's range"
-                elif isinstance(gauge.vital.source, JointFaults):
-                    said = {word for limb in gauge.limbs for word in self._said(limb)}
+                elif isinstance(estimator.vital.source, JointFaults):
+                    said = {word for limb in estimator.limbs for word in self._said(limb)}
                     if said - set(LATCHING):
                         causes[path] = f"{self._label}: its audit says {', '.join(sorted(said))}"
         return measurements, causes
 
     def estimates(self) -> dict[str, float]:
-        return {g.vital.path: value for g in self._gauges if (value := g.estimate) is not None}
+        return {g.vital.path: value for g in self._estimators if (value := g.estimate) is not None}
 
     def resume(self, path: str, value: float, age: float) -> bool:
-        return any(g.resume(value, age) for g in self._gauges if g.vital.path == path)
+        return any(g.resume(value, age) for g in self._estimators if g.vital.path == path)
 
     def state(self, limb: str) -> LimbState | None:
         """None unless it is fresh and says where the limb is."""
@@ -193,7 +197,7 @@ class Senses:
         state = self.state(limb)
         if state is None or self._unit.doubt or self._unit.is_pending:
             return math.nan
-        return worst(list(load_shares(state, self._unit.units, self._anatomy.limits).values()))
+        return worst(list(load_shares(state, self._unit.units, self._joint_map.limits).values()))
 
     def is_saturated(self, limb: str) -> bool:
         """Whether a motor of an arm or the neck is giving all that it has."""
@@ -228,7 +232,7 @@ class Senses:
             errors = sorted(word for word in said - {HOT, UNKNOWN} if word not in latched)
             if errors:
                 by_limb[limb] = f"{', '.join(errors)}, says the robot's audit. {latched}".strip()
-        part_of = self._anatomy.part_of
+        part_of = self._joint_map.part_of
         for arm in ARMS:
             if arm in by_limb and self.is_jammed(arm):
                 name = part_of[arm].path if arm in part_of else arm

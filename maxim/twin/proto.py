@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from maxim.arrays import Floats
+from maxim.twin.components import GRIPPER_CLOSED, GRIPPER_OPEN, Fields, Message
 from maxim.twin.kinematics import ball_angles
-from maxim.twin.layout import GRIPPER_CLOSED, GRIPPER_OPEN, Fields, Message
 
 AXES = ("axis_1", "axis_2")
 RPY = ("roll", "pitch", "yaw")

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from maxim.arrays import Floats
-from maxim.backends.reachy.driving import drive
 from maxim.backends.reachy.gaze import Gaze
-from maxim.backends.reachy.job import Failure, Jam, Job
+from maxim.backends.reachy.job import Jam, JobFailure, MotionJob
 from maxim.backends.reachy.limbs import JOINTS, SERVOS, STRAINING, TOUCHING, LimbState
+from maxim.backends.reachy.mobile_base import drive
 from maxim.body.physics import (
     DriveWheels,
     Grip,
@@ -34,14 +34,14 @@ _GRIP_TOLERANCE = 0.1
 _PLAYING = ("NONE", "UNKNOWN", "ACCEPTED", "EXECUTING")
 
 
-def perform(job: Job, motion: Motion, args: Mapping[str, Any]) -> None:
-    """Returns when it is done, or raises a Failure."""
+def perform(job: MotionJob, motion: Motion, args: Mapping[str, Any]) -> None:
+    """Returns when it is done, or raises a JobFailure."""
     for name in (name for amounts in motion.amounts().values() for name in amounts):
         if not math.isfinite(resolve(name, args)):
-            raise Failure("bad_arguments", f"{name} must be a finite number.", "refused")
+            raise JobFailure("bad_arguments", f"{name} must be a finite number.", "refused")
     match motion:
         case MoveJoints() | Posture():
-            rest = {joint: job.anatomy.rest[joint] for joint in job.part.linkage.joints}
+            rest = {joint: job.joint_map.rest[joint] for joint in job.part.linkage.joints}
             _pass_through(job, motion.poses(args, rest), motion.speed, motion.tolerance)
         case Reach():
             _reach(job, motion, args)
@@ -58,7 +58,7 @@ def perform(job: Job, motion: Motion, args: Mapping[str, Any]) -> None:
 
 
 def _pass_through(
-    job: Job, poses: Sequence[Mapping[str, float]], speed: float, tolerance: float
+    job: MotionJob, poses: Sequence[Mapping[str, float]], speed: float, tolerance: float
 ) -> None:
     """One goto at a time, so that a lost link leaves nothing queued on the robot."""
     for pose in _whole(job, poses):
@@ -66,9 +66,9 @@ def _pass_through(
         _settle(job, pose, tolerance)
 
 
-def _whole(job: Job, poses: Sequence[Mapping[str, float]]) -> list[dict[str, float]]:
+def _whole(job: MotionJob, poses: Sequence[Mapping[str, float]]) -> list[dict[str, float]]:
     """Each pose with every joint of the part, all checked before the first is sent."""
-    limits, last = job.anatomy.limits, {}
+    limits, last = job.joint_map.limits, {}
     for state in job.check().values():
         for joint, at in state.present.items():
             # Its goal, or else it would sag a little further with every motion.
@@ -77,36 +77,36 @@ def _whole(job: Job, poses: Sequence[Mapping[str, float]]) -> list[dict[str, flo
     whole = []
     for pose in poses:
         last = {**last, **pose}
-        if cause := job.anatomy.breach(last):
-            raise Failure("out_of_limits", f"{job.part.path} did not move: {cause}", "refused")
+        if cause := job.joint_map.limit_violation(last):
+            raise JobFailure("out_of_limits", f"{job.part.path} did not move: {cause}", "refused")
         whole.append({joint: limits[joint].clip(at) for joint, at in last.items()})
     return whole
 
 
-def _duration(job: Job, pose: Mapping[str, float], speed: float) -> float:
+def _duration(job: MotionJob, pose: Mapping[str, float], speed: float) -> float:
     seconds = _SHORTEST_SECONDS
     for state in job.check().values():
         weak = not state.torque_limit >= _FULL_TORQUE and not job.recovery
         if weak or not state.speed_limit >= _CRAWLING:
-            raise Failure(
+            raise JobFailure(
                 "limited",
                 f"{job.part.path} is limited to {state.torque_limit:.0%} torque and "
                 f"{state.speed_limit:.0%} speed. To lift that, an operator must stop, then clear.",
                 "failed" if job.sent else "refused",
             )
         for joint, at in state.present.items():
-            fastest = min(speed, state.speed_limit) * job.anatomy.limits[joint].speed
+            fastest = min(speed, state.speed_limit) * job.joint_map.limits[joint].speed
             seconds = max(seconds, _PEAK_SPEED * abs(pose[joint] - at) / fastest)
     return seconds
 
 
-def _play(job: Job, pose: Mapping[str, float], speed: float) -> None:
+def _play(job: MotionJob, pose: Mapping[str, float], speed: float) -> None:
     seconds, name, gotos = _duration(job, pose, speed), job.part.path, []
     for limb in job.limbs:
         with job.sending():
             gotos.append(job.client.goto(limb, pose, seconds))
         if gotos[-1] is None:
-            raise Failure("rejected", f"The robot declined to move {name}.")
+            raise JobFailure("rejected", f"The robot declined to move {name}.")
     deadline = time.monotonic() + seconds + _GRACE_SECONDS
     while gotos:
         job.pause()
@@ -115,16 +115,18 @@ def _play(job: Job, pose: Mapping[str, float], speed: float) -> None:
         if (status := job.client.status(gotos[-1])) == "SUCCEEDED":
             gotos.pop()
         elif status not in _PLAYING:
-            raise Failure("interrupted", f"The robot ended the motion of {name}: {status.lower()}.")
+            raise JobFailure(
+                "interrupted", f"The robot ended the motion of {name}: {status.lower()}."
+            )
         elif time.monotonic() > deadline:
-            raise Failure("stalled", f"The robot did not finish moving {name}.")
+            raise JobFailure("stalled", f"The robot did not finish moving {name}.")
 
 
-def _gap(job: Job, pose: Mapping[str, float]) -> float:
+def _gap(job: MotionJob, pose: Mapping[str, float]) -> float:
     return max(abs(pose[joint] - at) for joint, at in job.present().items())
 
 
-def _soon(job: Job, holds: Callable[[], bool]) -> bool:
+def _soon(job: MotionJob, holds: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + _GRACE_SECONDS
     while not holds():
         if time.monotonic() > deadline:
@@ -133,7 +135,7 @@ def _soon(job: Job, holds: Callable[[], bool]) -> bool:
     return True
 
 
-def _settle(job: Job, pose: Mapping[str, float], tolerance: float) -> None:
+def _settle(job: MotionJob, pose: Mapping[str, float], tolerance: float) -> None:
     """The robot calls a goto a success after its last set-point, wherever the limb is."""
 
     def short(state: LimbState) -> list[str]:
@@ -141,7 +143,7 @@ def _settle(job: Job, pose: Mapping[str, float], tolerance: float) -> None:
 
     def pressing() -> bool:
         """Within the tolerance of its goal, a joint can still be against something."""
-        saturated = (s for limb, s in job.check().items() if job.senses.is_saturated(limb))
+        saturated = (s for limb, s in job.check().items() if job.tracker.is_saturated(limb))
         return any(state.stuck(TOUCHING) for state in saturated)
 
     if _soon(job, lambda: _gap(job, pose) <= tolerance and not pressing()):
@@ -152,20 +154,20 @@ def _settle(job: Job, pose: Mapping[str, float], tolerance: float) -> None:
     raise _jam(job, f"{job.part.path} stopped {_gap(job, pose):.2f} rad short.", short)
 
 
-def _jam(job: Job, message: str, joints_of: Callable[[LimbState], list[str]]) -> Jam:
+def _jam(job: MotionJob, message: str, joints_of: Callable[[LimbState], list[str]]) -> Jam:
     joints = {limb: joints_of(state) for limb, state in job.check().items()}
     return Jam(message, {limb: each for limb, each in joints.items() if each})
 
 
-def _hold(job: Job, seconds: float, tolerance: float) -> None:
+def _hold(job: MotionJob, seconds: float, tolerance: float) -> None:
     pose, end = job.present(), time.monotonic() + seconds
     while time.monotonic() < end:
         job.pause()
         if (gap := _gap(job, pose)) > tolerance:
-            raise Failure("slipped", f"{job.part.path} gave way by {gap:.2f} rad.")
+            raise JobFailure("slipped", f"{job.part.path} gave way by {gap:.2f} rad.")
 
 
-def _reach(job: Job, spec: Reach, args: Mapping[str, Any]) -> None:
+def _reach(job: MotionJob, spec: Reach, args: Mapping[str, Any]) -> None:
     """Solved first and sent as joints, since a Cartesian goto cannot be checked beforehand."""
     (arm,), client, present = job.limbs, job.client, job.present()
     point = np.array([resolve(amount, args) for amount in spec.point])
@@ -179,35 +181,37 @@ def _reach(job: Job, spec: Reach, args: Mapping[str, Any]) -> None:
 
     place = _spell(point)
     pose = client.solve(arm, target, [present[joint] for joint in JOINTS[arm]])
-    if pose is None or job.anatomy.breach(pose) or not off(pose) <= spec.tolerance:
-        raise Failure("unreachable", f"{job.part.path} cannot reach {place}.")
+    if pose is None or job.joint_map.limit_violation(pose) or not off(pose) <= spec.tolerance:
+        raise JobFailure("unreachable", f"{job.part.path} cannot reach {place}.")
     _pass_through(job, [pose], spec.speed, STRAINING)
     if not _soon(job, lambda: off(job.present()) <= spec.tolerance):
-        raise Failure("missed", f"{job.part.path} is {off(job.present()):.2f} m from {place}.")
+        raise JobFailure("missed", f"{job.part.path} is {off(job.present()):.2f} m from {place}.")
     _hold(job, resolve(spec.hold, args), STRAINING)
 
 
-def _look_at(job: Job, spec: LookAt, args: Mapping[str, Any]) -> None:
+def _look_at(job: MotionJob, spec: LookAt, args: Mapping[str, Any]) -> None:
     point = np.array([resolve(amount, args) for amount in spec.point])
-    gaze, name, place = Gaze(job.anatomy, point), job.part.path, _spell(point)
+    gaze, name, place = Gaze(job.joint_map, point), job.part.path, _spell(point)
     pose = gaze.aim()
     if not gaze.error(pose) <= spec.tolerance:
         short = f"{gaze.error(pose):.2f} rad short"
-        raise Failure("unreachable", f"{name} cannot look at {place}: its limits leave it {short}.")
+        raise JobFailure(
+            "unreachable", f"{name} cannot look at {place}: its limits leave it {short}."
+        )
     _pass_through(job, [pose], spec.speed, spec.tolerance)
 
     def off() -> float:
         return gaze.error(job.present(), job.client.head_orientation())
 
     if not _soon(job, lambda: off() <= spec.tolerance):
-        raise Failure("missed", f"{name} points {off():.2f} rad from {place}.")
+        raise JobFailure("missed", f"{name} points {off():.2f} rad from {place}.")
 
 
 def _spell(point: Floats) -> str:
     return "({:g}, {:g}, {:g})".format(*point)
 
 
-def _close(job: Job, spec: Grip) -> None:
+def _close(job: MotionJob, spec: Grip) -> None:
     """It is done when the fingers meet, or have closed on something."""
     (pose,), (hand,) = _whole(job, [job.part.linkage.closed]), job.limbs
     before, gripped = _gap(job, pose), job.check()[hand].gripping

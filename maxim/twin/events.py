@@ -34,7 +34,15 @@ _UNUSED = {
 
 
 class TwinEvents:
-    """Runs the simulation's body, a tick at a time, for the twin's own clock."""
+    """Applies events to the simulation, through a runner that the twin's own clock ticks.
+
+    Args:
+        source: A scenario, whose body, scene and events it takes. None is a Reachy with no events.
+        mobile: Add the base. The attribute says whether the body has one.
+
+    Raises:
+        MaximError: The scenario does not fit the twin.
+    """
 
     def __init__(
         self, simulation: TwinSimulation, source: ScenarioSource | None, mobile: bool

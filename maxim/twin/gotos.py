@@ -25,6 +25,8 @@ class Goto:
 
 
 class Gotos:
+    """Plays each component's gotos in order, and remembers how the latest ended."""
+
     def __init__(self) -> None:
         self.known: dict[int, Goto] = {}
         self.queues: dict[Component, deque[Goto]] = defaultdict(deque)  # the first is playing
@@ -45,16 +47,21 @@ class Gotos:
 
     def advance(self) -> None:
         for queue in self.queues.values():
-            while queue and (status := _step(queue[0], last=len(queue) == 1)):
+            while queue:
+                status = _step(queue[0], last=len(queue) == 1)
+                if status is None:
+                    break
                 self._end(queue[0], status)
 
     def cancel(self, number: int) -> bool:
-        if (goto := self.known.get(number)) and goto in self.queues[goto.component]:
+        goto = self.known.get(number)
+        if goto and goto in self.queues[goto.component]:
             self._end(goto, "STATUS_CANCELED")
         return goto is not None
 
     def clear(self, component: Component, status: str = "STATUS_CANCELED") -> None:
-        while queue := self.queues[component]:
+        queue = self.queues[component]
+        while queue:
             self._end(queue[0], status)
 
     def _end(self, goto: Goto, status: str) -> None:

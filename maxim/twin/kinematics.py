@@ -101,7 +101,8 @@ class ArmChain(Chain):
         if pose[0, 3] < -_TOLERANCE:  # the vendor's solver puts no hand behind the shoulders
             return None
         angles, excess = self._candidates(pose, near, _WHOLE_CIRCLE)
-        if not len(angles := angles[excess <= _SLACK]):
+        angles = angles[excess <= _SLACK]
+        if not len(angles):
             return None
         best: list[float] = angles[((angles - near) ** 2).sum(axis=1).argmin()].tolist()
         return best if np.abs(self.forward(best) - pose).max() < _TOLERANCE else None

@@ -74,6 +74,7 @@ def _bulge(chord: Floats, direction: str, radius: float | None) -> Floats:
     length = float(np.linalg.norm(chord))
     side = np.array(ARC_DIRECTIONS.get(direction, (0, 0, 1)), dtype=np.float64)
     side -= chord * (side @ chord) / max(length**2, 1e-12)
-    if (size := float(np.linalg.norm(side))) < 1e-3:
+    size = float(np.linalg.norm(side))
+    if size < 1e-3:
         return np.zeros(3)
     return side * (length / 2 if radius is None else radius) / size

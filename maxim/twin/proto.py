@@ -57,7 +57,8 @@ def arm_angles(position: Message) -> list[float]:
 def rotation_matrix(rotation: Message) -> Floats:
     """All NaN if the message holds no rotation."""
     q, data = rotation.q, rotation.matrix.data
-    if rotation.HasField("rpy") and np.isfinite(angles := numbers(rotation.rpy, RPY)).all():
+    angles = numbers(rotation.rpy, RPY)
+    if rotation.HasField("rpy") and np.isfinite(angles).all():
         return np.array(Rotation.from_euler("XYZ", angles).as_matrix())
     if 1e-9 < math.hypot(q.x, q.y, q.z, q.w) < 1e9:
         return np.array(Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix())

@@ -5,6 +5,7 @@ Every field is filled, since the SDK's background threads die silently on one th
 
 import time
 from collections.abc import Callable
+from functools import cache
 
 from maxim.backends.reachy.spec import TWIN_SERIAL
 from maxim.twin import proto
@@ -59,12 +60,18 @@ def _stamp() -> Fields:
 
 
 class Reports:
+    """Writes the fields of the robot's replies.
+
+    Args:
+        is_stale: While it holds, the motors' last states are sent again under new stamps.
+    """
+
     def __init__(self, robot: RobotState, api_version: str, is_stale: Callable[[], bool]) -> None:
-        """While `is_stale()`, the motors' last states are sent again under new stamps."""
         self._robot = robot
         self._is_stale = is_stale
         self._last: dict[Component, Fields] = {}
         self._api_version = api_version
+        self._limits = cache(self.limits)  # they never change, and every state carries them
         self._parts = (*PARTS, TRIPOD, *([BASE] if robot.mobile else []))
 
     def robot(self) -> Fields:
@@ -140,7 +147,7 @@ class Reports:
             "speed_limit": named(MOTORS, [servo.speed_limit for servo in servos]),
             "torque_limit": named(MOTORS, [servo.torque_limit for servo in servos]),
             "compliant": boxed(not servos[0].stiff),
-            "joint_limits": self.limits(component),
+            "joint_limits": self._limits(component),
             "pid": dict.fromkeys(MOTORS[: len(servos)], _GAINS),
         }
 
@@ -155,7 +162,7 @@ class Reports:
             "speed_limit": boxed(servo.speed_limit),
             "torque_limit": boxed(servo.torque_limit),
             "compliant": boxed(not servo.stiff),
-            "joint_limits": self.limits(component),
+            "joint_limits": self._limits(component),
             "pid": _GAINS,
         }
 
@@ -170,7 +177,7 @@ class Reports:
             "present_position": proto.hand_fields(servo.position),
             "goal_position": proto.hand_fields(servo.goal),
             "compliant": boxed(not servo.stiff),
-            "joints_limits": self.limits(component),
+            "joints_limits": self._limits(component),
             "temperatures": self.temperatures(component),
         }
 

@@ -15,7 +15,10 @@ _PLACEHOLDER_DEGC = 40.0
 
 
 class RobotState:
-    """A robot that does all that its API suggests. `VendorRobotState` has the real one's quirks."""
+    """The joints, base and goto queues behind the services, in radians and metres.
+
+    It does all that the API suggests. `VendorRobotState` has the real robot's quirks.
+    """
 
     workers = 64  # of the server; each open stream holds one
     base_on_mode = "BRAKE"
@@ -82,9 +85,9 @@ class RobotState:
     def switch(self, component: Component, on: bool) -> None:
         for servo in self.servos(component):
             servo.switch(on)
-        for mover in (*ARMS, *HANDS, NECK, *ANTENNAS):
-            if not self.is_on(mover):
-                self.gotos.clear(mover, "STATUS_ABORTED")
+        for limb in (*ARMS, *HANDS, NECK, *ANTENNAS):
+            if not self.is_on(limb):
+                self.gotos.clear(limb, "STATUS_ABORTED")
 
     def set_base_mode(self, mode: str) -> None:
         self.gotos.clear(BASE, "STATUS_ABORTED")

@@ -46,6 +46,14 @@ def _claim(port: int) -> socket.socket:
 
 
 class Server:
+    """Answers the vendor's gRPC services, one call at a time. It listens from the first `settle`.
+
+    Args:
+        services: By the name of the vendor's module, such as "arm".
+        lock: Held while a call is answered.
+        workers: How many calls may be open at once. Each stream holds one.
+    """
+
     def __init__(
         self, services: Mapping[str, Service], lock: threading.RLock, port: int, workers: int
     ) -> None:
@@ -148,14 +156,16 @@ class Server:
             rate = getattr(request, "publish_frequency", getattr(request, "freq", None))
             if rate is None:  # a download, of which there are none
                 return
+            interval = max(1 / rate, PERIOD) if rate > 0 else PERIOD
             ended, due = self._streams_ended, 0.0
             while context.is_active():
                 if ended != self._streams_ended or self._failing("end_stream"):
                     return
-                if (early := due - (now := time.monotonic())) > 0:
-                    time.sleep(min(early, PERIOD))
+                now = time.monotonic()
+                if now < due:
+                    time.sleep(min(due - now, PERIOD))
                 else:
-                    due = max(due + (max(1 / rate, PERIOD) if rate > 0 else PERIOD), now)
+                    due = max(due + interval, now)
                     yield one(request, context)
 
         def many_requests(requests: Iterator[Message], context: Any) -> Message:

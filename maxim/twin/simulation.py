@@ -36,7 +36,18 @@ class _MotorHeat(HeatGauge):
 
 
 class TwinSimulation(BulletBackend):
-    """The engine's tick only brings events. Motion comes from `advance`, once a `PERIOD`."""
+    """The twin's physics, heat and board statuses.
+
+    The engine's tick only brings events. Motion comes from `advance`, once a `PERIOD`.
+
+    Args:
+        kinematic: Joints are at their goals at once, with no physics.
+        on_link: Takes the events that are about the server.
+
+    Attributes:
+        servos: By joint, after `connect`.
+        temperatures: The true °C of each joint's motor.
+    """
 
     def __init__(self, kinematic: bool, on_link: Callable[[LinkFault], None]) -> None:
         super().__init__()
@@ -125,7 +136,8 @@ class TwinSimulation(BulletBackend):
         """The goals, brought within the joints' limits and the wrists' cones."""
         targets = {name: s.drive.joint.clip(s.goal) for name, s in self.servos.items()}
         for roll, pitch in (arm.joints[4:6] for arm in ARMS):
-            if (tilt := math.acos(math.cos(targets[roll]) * math.cos(targets[pitch]))) > WRIST_CONE:
+            tilt = math.acos(math.cos(targets[roll]) * math.cos(targets[pitch]))
+            if tilt > WRIST_CONE:
                 targets[roll] *= WRIST_CONE / tilt
                 targets[pitch] *= WRIST_CONE / tilt
         return targets
@@ -142,7 +154,8 @@ class TwinSimulation(BulletBackend):
 
     def status(self, joints: Sequence[str]) -> str:
         """What the audit says of the actuator that has these joints."""
-        if (reported := self._reported.get(joints[0], "Ok")) != "Ok":
+        reported = self._reported.get(joints[0], "Ok")
+        if reported != "Ok":
             return reported
         return "HighTemperatureState" if self._hottest(joints) >= _WARNING_DEGC else "Ok"
 

@@ -25,11 +25,19 @@ _BREATH = 0.0005  # left to callers between periods, even when the simulation is
 
 
 class Twin:
-    """Serves the Reachy 2's API on 127.0.0.1 while it is entered. Port 0 picks a free one.
+    """Serves the Reachy 2's API on 127.0.0.1 while it is entered. Any thread may call it.
 
-    `scenario` is a library name, a path or a mapping. Its ticks count from a client's first call.
-    With `vendor` it has the quirks of the vendor's published software: load in mA, constant
-    temperatures, an audit that always says Ok, and faults that show only as lost torque.
+    Args:
+        port: 0 picks a free one. Once it is entered, the attribute says which.
+        kinematic: Track every goal exactly, without physics.
+        mobile: Add the mobile base and its battery.
+        constant_temperatures: Report 40 °C for every motor.
+        scenario: A library name, a path or a mapping. Its ticks count from a client's first call.
+        vendor: Have the quirks of the vendor's published software: load in mA, constant
+            temperatures, an audit that always says Ok, and faults that show only as lost torque.
+
+    Raises:
+        MaximError: On entering, if the port is busy, an extra is missing or the scenario is wrong.
     """
 
     def __init__(
@@ -89,7 +97,11 @@ class Twin:
             running.close()
 
     def apply(self, event: Mapping[str, Any]) -> None:
-        """Carry out one scenario event, written without `at`, at once."""
+        """Carry out one scenario event, written without `at`, at once.
+
+        Raises:
+            MaximError: The event is wrong, or the twin is not running. Nothing has changed.
+        """
         self.check()
         with self._lock:
             self._events.apply(event)

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.twin.shared import shared_twin
+
 
 @pytest.fixture
 def until():
@@ -18,13 +20,18 @@ def until():
 
 
 @pytest.fixture
-def start():
+def start(request):
     pytest.importorskip("pybullet")
     pytest.importorskip("reachy2_sdk_api")
     from maxim.twin import Twin
 
+    def started(kinematic=False, **options):
+        if kinematic and "scenario" not in options:
+            return shared_twin(request, **options)
+        return stack.enter_context(Twin(kinematic=kinematic, **options))
+
     with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(Twin(**options))
+        yield started
 
 
 @pytest.fixture

@@ -131,7 +131,7 @@ def test_bad_events_are_explained_and_change_nothing(served):
 
 def test_a_busy_port_and_another_body_are_refused(start):
     with pytest.raises(MaximError, match=r"cannot listen on 127\.0\.0\.1"):
-        start(port=start().port)
+        start(port=start(kinematic=True).port)
     with pytest.raises(MaximError, match='needs the body "reachy2"'):
         start(scenario={"body": "two_arm", "ticks": 1})
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from maxim.arrays import Indices
 from maxim.backends.device import Device
 from maxim.backends.protocol import Binding, Command, Commands, Ending, Endings, Reading
 from maxim.backends.reachy.brakes import brake
@@ -17,6 +18,7 @@ from maxim.backends.reachy.link import Link
 from maxim.backends.reachy.power import Halted, Power
 from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.backends.reachy.state import StateTracker
+from maxim.backends.reachy.state_fields import StateFields
 from maxim.body.model import Affordance
 from maxim.errors import DeviceError, MaximError
 from maxim.files.document import Document, Where
@@ -27,10 +29,16 @@ if TYPE_CHECKING:
 
 
 class ReachyBackend(Device):
-    """Until it is activated it sends the robot nothing but questions, not even a cancel."""
+    """A Reachy 2 behind the vendor's SDK server, as a `Device` and a `StateSource`.
+
+    Until it is activated it sends the robot nothing but questions, not even a cancel. Only
+    `connect`, `activate`, `park` and `close` wait for the robot, each up to a deadline.
+
+    Args:
+        state: The folder in which faults are latched, by default the user's state folder.
+    """
 
     def __init__(self, spec: ReachySpec, state: Path | None = None) -> None:
-        """`state` is where faults are latched, by default the user's state folder."""
         self.spec = spec
         self.label = spec.label
         self.simulated = spec.twin
@@ -48,6 +56,7 @@ class ReachyBackend(Device):
             self.joint_map, self.label, self.spec.max_age, self.spec.load_unit
         )
         self._executor = MotionExecutor(self.joint_map, self._tracker, self.label)
+        self._fields = StateFields(self.joint_map, self._tracker)
         return [vital.path for vital, _ in self.joint_map.vitals]
 
     def drives(self) -> Collection[int]:
@@ -113,6 +122,12 @@ class ReachyBackend(Device):
         faults = self._tracker.faults()  # before the endings: a jam latches once its call has ended
         return Reading(measurements, self._endings(), faults, causes, self._executor.emergency)
 
+    def state_fields(self) -> Sequence[str]:
+        return self._fields.names
+
+    def read_state(self, worlds: Indices) -> Mapping[str, float]:
+        return self._fields.read()
+
     def _endings(self) -> Endings | None:
         endings = []
         for index, (command, job) in list(self._running.items()):
@@ -124,7 +139,8 @@ class ReachyBackend(Device):
         return Endings.of(endings) if endings else None
 
     def write(self, now: float, commands: Commands) -> Endings | None:
-        endings = [ending for command in commands if (ending := self._start(command))]
+        started = [self._start(command) for command in commands]
+        endings = [ending for ending in started if ending]
         return Endings.of(endings) if endings else None
 
     def _start(self, command: Command) -> Ending | None:
@@ -146,7 +162,8 @@ class ReachyBackend(Device):
         return None
 
     def cancel(self, world: int, affordance: Affordance) -> None:
-        if self._executor and (running := self._running.pop(affordance.index, None)):
+        running = self._running.pop(affordance.index, None)
+        if self._executor and running:
             self._executor.stop(running[1])
 
     def halt(self) -> None:
@@ -159,7 +176,8 @@ class ReachyBackend(Device):
             return []
         self._running.clear()
         left = {}
-        if client := self._client:
+        client = self._client
+        if client:
             with suppress(Halted):
                 left = Power(client, self.joint_map, self._tracker, self._executor).park(unfit)
         self.halt()
@@ -167,7 +185,8 @@ class ReachyBackend(Device):
             f"{self.joint_map.part_of[limb].path} is left powered and holding: {why.rstrip('.')}."
             for limb, why in left.items()
         ]
-        if not left and (holding := self.holding()):
+        holding = self.holding()
+        if holding and not left:
             notes = [f"Not parked, and may be powered and holding: {', '.join(holding)}."]
         return [*notes, "Support the arms before you turn the robot off."] if notes else []
 
@@ -187,7 +206,8 @@ class ReachyBackend(Device):
         return self._latches().clear(only_twin=self.spec.twin)
 
     def close(self) -> None:
-        if not (self._executor and (link := self._link)):
+        link = self._link
+        if not (self._executor and link):
             return
         if self._executor.active:
             self.halt()

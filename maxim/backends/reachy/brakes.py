@@ -1,6 +1,5 @@
 """Making the robot stand still, and making sure that it does. Nothing here cuts torque."""
 
-import math
 import time
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -28,8 +27,9 @@ def brake(client: "ReachyClient", jobs: Sequence[MotionJob], everything: bool) -
             client.cancel_all()
         if BASE in moved:
             client.roll(0.0, 0.0, 0.0)
-        for limb in () if everything else limbs:
-            client.cancel(limb)
+        if not everything:
+            for limb in limbs:
+                client.cancel(limb)
 
     in_flight = [job for job in jobs if job.wire.locked()]
     cancel()
@@ -40,7 +40,10 @@ def brake(client: "ReachyClient", jobs: Sequence[MotionJob], everything: bool) -
                 pass
         cancel()
     deadline = time.monotonic() + _CONFIRM_SECONDS
-    while limbs := [limb for limb in limbs if not _is_still(client, limb, limb in moved)]:
+    while True:
+        limbs = [limb for limb in limbs if not _is_still(client, limb, limb in moved)]
+        if not limbs:
+            return
         if time.monotonic() > deadline:
             raise DeviceError(f"it goes on moving {', '.join(limbs)}")
         time.sleep(0.02)
@@ -48,10 +51,8 @@ def brake(client: "ReachyClient", jobs: Sequence[MotionJob], everything: bool) -
 
 
 def _is_still(client: "ReachyClient", limb: str, ours: bool) -> bool:
-    if limb == BASE and ours:
-        speeds = client.odometry()
-        if not math.hypot(speeds["vx"], speeds["vy"], speeds["vtheta"]) < _STILL:
-            return False
+    if limb == BASE and ours and not client.odometry().speed < _STILL:
+        return False
     return client.is_idle(limb)
 
 

@@ -18,8 +18,17 @@ from reachy2_sdk_api import arm_pb2, hand_pb2, head_pb2, mobile_base_mobility_pb
 from scipy.spatial.transform import Rotation
 
 from maxim.arrays import Floats
-from maxim.backends.reachy.limbs import ANTENNAS, ARMS, BASE, HANDS, JOINTS, NECK, LimbState
-from maxim.backends.reachy.messages import limb_states
+from maxim.backends.reachy.limbs import (
+    ANTENNAS,
+    ARMS,
+    BASE,
+    HANDS,
+    JOINTS,
+    NECK,
+    LimbState,
+    Odometry,
+)
+from maxim.backends.reachy.messages import limb_states, odometry_of
 from maxim.backends.reachy.sdk import quietly
 from maxim.backends.reachy.spec import TWIN_SERIAL, LoadUnit
 from maxim.errors import DeviceError
@@ -75,7 +84,11 @@ def _values(names: tuple[str, ...], values: list[float]) -> dict[str, dict[str, 
 
 
 class ReachyClient:
-    """Any thread may call it. Every failure is a DeviceError."""
+    """The calls that Maxim makes of the robot, in radians and metres, each with a deadline.
+
+    Call `greet`, then `set_up`, before the rest. Any thread may call it, and every failure is a
+    DeviceError. It does not reconnect: a `Link` makes a new one.
+    """
 
     def __init__(self, host: str, port: int) -> None:
         target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
@@ -190,8 +203,10 @@ class ReachyClient:
         return orientation
 
     @_talking()
-    def odometry(self) -> dict[str, float]:
-        return dict(self._parts[BASE].get_current_odometry(degrees=False))
+    def odometry(self) -> Odometry:
+        """Past the SDK, which would read a missing field as zero."""
+        base = self._parts[BASE]
+        return odometry_of(base._stub.GetOdometry(base._part_id))
 
     @_talking()
     def roll(self, ahead: float, left: float, turn: float) -> None:

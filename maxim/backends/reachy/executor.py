@@ -24,7 +24,16 @@ log = logging.getLogger(__name__)
 
 
 class MotionExecutor:
-    """No method but `await_stops` and `close` waits, and the lock is never held over a call."""
+    """Runs at most one motion a part, and confirms every stop with the robot.
+
+    Any thread may call it. No method but `await_stops` and `close` waits, and the lock is never
+    held over a call to the robot.
+
+    Attributes:
+        active: Motions may start: from `allow` to the next `halt`.
+        halts: How many there have been, so that an activation can tell that one came meanwhile.
+        emergency: Why a stop was not confirmed, or "". No motion starts until the next `allow`.
+    """
 
     def __init__(self, joint_map: JointMap, tracker: StateTracker, label: str) -> None:
         self.active = False
@@ -52,6 +61,7 @@ class MotionExecutor:
         args: Mapping[str, Any],
         recovery: bool,
     ) -> MotionJob:
+        """Begin a motion of the part with that index. Raises a JobFailure if it is refused."""
         with self._lock:
             if not self.active or self.emergency:
                 raise JobFailure("inactive", "The robot is not activated.", "refused")
@@ -149,7 +159,8 @@ class MotionExecutor:
     def _brake(
         self, client: "ReachyClient", jobs: Sequence[MotionJob], everything: bool
     ) -> threading.Event:
-        over, moved = threading.Event(), [limb for job in jobs for limb in job.limbs]
+        over = threading.Event()
+        moved = [limb for job in jobs for limb in job.limbs]
         self._stops[over] = JOINTS if everything else moved
 
         def run() -> None:

@@ -21,7 +21,7 @@ class Gaze:
         self._point = point
         self._head = self._tip = self._kinematics.moved_by("neck_yaw")
         tip = joint_map.part_of[NECK].linkage.tip
-        if tip and self._kinematics.carries("neck_yaw", tip):
+        if tip and "neck_yaw" in self._kinematics.chain(tip):
             self._tip = tip
 
     def aim(self) -> dict[str, float]:

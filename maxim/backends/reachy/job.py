@@ -17,6 +17,8 @@ _POLL_SECONDS = 0.025
 
 
 class JobFailure(Exception):
+    """How a motion ended, unless it was done: the reason, message and outcome of its result."""
+
     def __init__(self, reason: str, message: str, outcome: Outcome = "failed") -> None:
         super().__init__(message)
         self.reason, self.message, self.outcome = reason, message, outcome
@@ -32,6 +34,14 @@ class Jam(JobFailure):
 
 
 class MotionJob:
+    """One part's motion, shared between the thread that performs it and those that may stop it.
+
+    Attributes:
+        recovery: It may run on a lowered torque limit.
+        stopped: Set to end it. It then sends nothing more.
+        over: Set once its thread is done. `failure` is then None if it arrived.
+    """
+
     def __init__(
         self, client: "ReachyClient", joint_map: JointMap, tracker: StateTracker, part: int
     ) -> None:
@@ -66,9 +76,11 @@ class MotionJob:
         outcome: Outcome = "cancelled" if self.sent else "refused"
         states, name = {}, self.part.path
         for limb in self.limbs:
-            if (state := self.tracker.state(limb)) is None:
+            state = self.tracker.state(limb)
+            if state is None:
                 raise JobFailure("unknown_reading", f"{name} cannot be sensed.", outcome)
-            if fault := self.tracker.fault(limb):
+            fault = self.tracker.fault(limb)
+            if fault:
                 raise JobFailure("fault", f"{name} cannot move: {fault}.", outcome)
             if not state.on:
                 message = f"{name} is turned off. To power it, an operator must stop, then clear."

@@ -12,6 +12,7 @@ from maxim.body.physics import (
     Battery,
     Heat,
     JointFaults,
+    JointSpec,
     Load,
     LookAt,
     MoveJoints,
@@ -38,16 +39,33 @@ _ABLE: Mapping[str, tuple[str, ...]] = {
 
 
 class JointLimits(NamedTuple):
-    low: float
-    high: float
+    """As a URDF has them: radians, N·m and rad/s."""
+
+    lower: float
+    upper: float
     effort: float
-    speed: float
+    velocity: float
 
     def clip(self, position: float) -> float:
-        return min(max(position, self.low), self.high)
+        return min(max(position, self.lower), self.upper)
 
 
 class JointMap:
+    """Which of a body's parts, vitals and affordances the robot serves, and within what limits.
+
+    A limb is what the robot's API commands as one: an arm, a gripper, the neck, an antenna or the
+    base. A part has all the joints of one or more limbs.
+
+    Attributes:
+        limits: By joint.
+        rest: Radians, by joint.
+        vitals: Those that the robot can feed, each with the limbs that it is about.
+        affordances: Those whose motions the robot carries out.
+
+    Raises:
+        MaximError: The body or its URDF does not fit a Reachy. It names the file and line.
+    """
+
     def __init__(self, model: BodyModel) -> None:
         self.model = model
         self.limbs_of: dict[int, tuple[str, ...]] = {}  # by part; the robot's own parts only
@@ -64,7 +82,8 @@ class JointMap:
             self._read_urdf()
         rest = model.physics.rest
         self.rest = {name: rest.get(name, limits.clip(0)) for name, limits in self.limits.items()}
-        if cause := self.limit_violation(self.rest):
+        cause = self.limit_violation(self.rest)
+        if cause:
             raise model.document.error(("physics", "rest"), cause)
         self.vitals = self._vitals()
         self.affordances = [a for a in model.affordances if a.motion and a.part in self.limbs_of]
@@ -80,7 +99,8 @@ class JointMap:
                 return f"{joint} cannot go to {position:.3g} rad, only from {low:g} to {high:g}."
         for side in "rl":
             roll, pitch = (pose.get(f"{side}_wrist_{axis}", 0.0) for axis in ("roll", "pitch"))
-            if (tilt := math.acos(math.cos(roll) * math.cos(pitch))) > WRIST_CONE + _SLACK:
+            tilt = math.acos(math.cos(roll) * math.cos(pitch))
+            if tilt > WRIST_CONE + _SLACK:
                 return f"the wrist cannot tilt by {tilt:.2f} rad, only by {WRIST_CONE:.2f}."
         return ""
 
@@ -94,7 +114,8 @@ class JointMap:
             if set(joints) != set(whole):
                 raise MaximError(f"a Reachy moves these together. List just: {', '.join(whole)}.")
             for limb in limbs:
-                if owner := self.part_of.get(limb):
+                owner = self.part_of.get(limb)
+                if owner:
                     raise MaximError(f"{JOINTS[limb][0]} already belongs to {owner.path}.")
                 self.part_of[limb] = part
         self.limbs_of[part.index] = limbs
@@ -106,22 +127,14 @@ class JointMap:
         try:
             root = ElementTree.fromstring(read_text(path))
             joints = {joint.get("name"): joint for joint in root.findall("joint")}
-            for name in (j for limb in self.part_of if limb != BASE for j in JOINTS[limb]):
-                if name not in joints or (limit := joints[name].find("limit")) is None:
-                    raise ValueError(f"it has no limits for {name}")
-                keys = ("lower", "upper", "effort", "velocity")
-                low, high, effort, speed = (float(limit.get(key, "nan")) for key in keys)
-                if not (math.isfinite(low + high + effort + speed) and min(effort, speed) > 0):
-                    raise ValueError(f"{name} needs finite values for {', '.join(keys)}")
-                if own := physics.joints.get(name):
-                    effort, speed = own.effort or effort, min(own.speed or speed, speed)
-                self.limits[name] = JointLimits(low, high, effort, speed)
+            owned = [joint for limb in self.part_of if limb != BASE for joint in JOINTS[limb]]
+            for name in owned:
+                self.limits[name] = _read_limits(name, joints.get(name), physics.joints.get(name))
             self.kinematics = Kinematics(root)
         except (ValueError, LookupError, ElementTree.ParseError) as error:
             raise MaximError(f"the joint limits cannot be read from {path}: {error}.") from error
 
     def _vitals(self) -> list[tuple[Signal, tuple[str, ...]]]:
-        """Those that the robot can feed, each with the limbs that it is about."""
         vitals = []
         for index, limbs in self.limbs_of.items():
             servos = all(limb in SERVOS for limb in limbs)
@@ -131,7 +144,8 @@ class JointMap:
         if BASE in self.part_of:
             # Only the battery that the base runs on: another may be some sensor board's.
             used = (v for part in self.part_of[BASE].route for v in self.model.parts[part].vitals)
-            if battery := next((v for v in used if isinstance(v.source, Battery)), None):
+            battery = next((vital for vital in used if isinstance(vital.source, Battery)), None)
+            if battery:
                 vitals.append((battery, (BASE,)))
         return vitals
 
@@ -141,8 +155,9 @@ class JointMap:
         if motion.kind not in _ABLE:
             raise MaximError(f'a Reachy has no "{motion.kind}" motion. Use: {", ".join(_ABLE)}.')
         limbs = self.limbs_of[part.index]
-        alone = len(limbs) == 1 or motion.kind in ("move_joints", "posture", "hold")
-        if not (alone and set(limbs) <= set(_ABLE[motion.kind])) or len(affordance.claims) > 1:
+        is_able = set(limbs) <= set(_ABLE[motion.kind])
+        needs_one_limb = motion.kind not in ("move_joints", "posture", "hold")
+        if not is_able or (needs_one_limb and len(limbs) > 1) or len(affordance.claims) > 1:
             raise MaximError(f'on a Reachy, {part.path} cannot carry out "{motion.kind}".')
         numeric = [name for name, p in affordance.params.items() if p.type in ("float", "int")]
         for name in (name for amounts in motion.amounts().values() for name in amounts):
@@ -164,10 +179,32 @@ class JointMap:
             if not all(poses):
                 raise MaximError(f'{part.path} needs "opened" and "closed" positions. Add them.')
         for pose in poses:
-            own = part.linkage.joints
-            if stray := next((joint for joint in pose if joint not in own), None):
-                raise MaximError(f'"{stray}" is not a joint of this part. {suggest(stray, own)}')
-            if cause := self.limit_violation(
-                {j: at for j, at in pose.items() if not isinstance(at, str)}
-            ):
-                raise MaximError(cause)
+            self._check_pose(part, pose)
+
+    def _check_pose(self, part: Part, pose: Mapping[str, float | str]) -> None:
+        """A position that is a parameter's name is checked when it is called."""
+        own = part.linkage.joints
+        for joint in pose:
+            if joint not in own:
+                raise MaximError(f'"{joint}" is not a joint of this part. {suggest(joint, own)}')
+        fixed = {joint: at for joint, at in pose.items() if not isinstance(at, str)}
+        cause = self.limit_violation(fixed)
+        if cause:
+            raise MaximError(cause)
+
+
+def _read_limits(
+    name: str, joint: ElementTree.Element | None, override: JointSpec | None
+) -> JointLimits:
+    """A body may replace the URDF's effort, but only lower its velocity."""
+    limit = None if joint is None else joint.find("limit")
+    if limit is None:
+        raise ValueError(f"it has no limits for {name}")
+    keys = JointLimits._fields
+    lower, upper, effort, velocity = (float(limit.get(key, "nan")) for key in keys)
+    if not (math.isfinite(lower + upper + effort + velocity) and min(effort, velocity) > 0):
+        raise ValueError(f"{name} needs finite values for {', '.join(keys)}")
+    if override:
+        effort = override.effort or effort
+        velocity = min(override.speed or velocity, velocity)
+    return JointLimits(lower, upper, effort, velocity)

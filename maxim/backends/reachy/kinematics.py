@@ -1,5 +1,6 @@
 """The URDF as a tree of frames: where a link is, and what gravity asks of a joint."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -18,6 +19,7 @@ class _Joint(NamedTuple):
     child: str
     origin: Floats  # 4×4, in the parent's frame
     axis: Floats
+    movable: bool
 
 
 def _vector(element: Element | None, key: str, default: str = "0 0 0") -> Floats:
@@ -34,7 +36,11 @@ def _link_named(joint: Element, role: str) -> str:
 
 
 class Kinematics:
-    """Frames are 4×4 matrices in the root link's frame. A joint that a pose leaves out is at 0."""
+    """Forward kinematics and gravity torques of a URDF whose joints are revolute.
+
+    Frames are 4×4 matrices in the root link's frame, in metres. A pose has radians by joint, and a
+    joint that it leaves out is at 0.
+    """
 
     def __init__(self, urdf: Element) -> None:
         """Raises a ValueError if the URDF's joints or masses cannot be read."""
@@ -46,13 +52,14 @@ class Kinematics:
             name, axis = element.get("name", ""), _vector(element.find("axis"), "xyz", "1 0 0")
             axis /= np.linalg.norm(axis) or 1.0
             links = _link_named(element, "parent"), _link_named(element, "child")
-            self._joints[name] = _Joint(name, *links, origin, axis)
-        self._masses = {
-            link.get("name", ""): (float(mass.get("value", 0)), _vector(centre, "xyz"))
-            for link in urdf.findall("link")
-            for mass in link.findall("inertial/mass")
-            for centre in [link.find("inertial/origin")]
-        }
+            movable = element.get("type") != "fixed"
+            self._joints[name] = _Joint(name, *links, origin, axis, movable)
+        self._masses: dict[str, tuple[float, Floats]] = {}  # by link: kg, and where their centre is
+        for link in urdf.findall("link"):
+            mass = link.find("inertial/mass")
+            if mass is not None:
+                centre = _vector(link.find("inertial/origin"), "xyz")
+                self._masses[link.get("name", "")] = float(mass.get("value", 0)), centre
         above = {joint.child: joint for joint in self._joints.values()}
         self._routes = {link: _route(link, above) for link in above}
 
@@ -63,8 +70,9 @@ class Kinematics:
         """The link that a joint turns."""
         return self._joints[joint].child
 
-    def carries(self, joint: str, link: str) -> bool:
-        return any(each.name == joint for each in self._routes.get(link, ()))
+    def chain(self, link: str) -> list[str]:
+        """The joints that move a link, from the root down. A name that is no link has none."""
+        return [joint.name for joint in self._routes.get(link, ()) if joint.movable]
 
     def frame(self, link: str, pose: Mapping[str, float]) -> Floats:
         frame = np.eye(4)
@@ -100,6 +108,14 @@ def _route(link: str, above: Mapping[str, _Joint]) -> list[_Joint]:
 def _step(joint: _Joint, pose: Mapping[str, float]) -> Floats:
     if joint.name not in pose:
         return joint.origin
-    turn = np.eye(4)
-    turn[:3, :3] = Rotation.from_rotvec(joint.axis * pose[joint.name]).as_matrix()
-    return joint.origin @ turn
+    # Rodrigues' formula. This runs for every joint in every tick, where SciPy's is too slow.
+    x, y, z = joint.axis.tolist()
+    sin, cos = math.sin(pose[joint.name]), math.cos(pose[joint.name])
+    versine = 1 - cos
+    turn = [
+        [cos + x * x * versine, x * y * versine - z * sin, x * z * versine + y * sin, 0.0],
+        [y * x * versine + z * sin, cos + y * y * versine, y * z * versine - x * sin, 0.0],
+        [z * x * versine - y * sin, z * y * versine + x * sin, cos + z * z * versine, 0.0],
+        [0.0, 0.0, 0.0, 1.0],
+    ]
+    return joint.origin @ np.array(turn, dtype=np.float64)

@@ -141,8 +141,10 @@ class Latches:
         cleared, records = [], []
         try:
             found = list(self.records())
-            if refusal := next(filter(None, (too_new(path) for path, _ in found)), ""):
-                raise MaximError(f"{refusal}.")
+            for path, _ in found:
+                refusal = too_new(path)
+                if refusal:
+                    raise MaximError(f"{refusal}.")
             for path, record in found:
                 if only_twin and (record is None or record.serial != TWIN_SERIAL):
                     continue

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _ARM = (
     "shoulder_pitch",
@@ -18,6 +19,11 @@ HANDS = ("r_hand", "l_hand")
 ANTENNAS = ("r_antenna", "l_antenna")
 NECK, BASE = "neck", "base"
 HAND_OF = dict(zip(ARMS, HANDS, strict=True))
+# What is mounted on a limb, and may go on and off with it.
+RIDERS: Mapping[str, tuple[str, ...]] = {
+    NECK: ANTENNAS,
+    **{arm: (hand,) for arm, hand in HAND_OF.items()},
+}
 ORBITAS = (*ARMS, NECK)  # the limbs with an audit and with speed and torque limits
 SERVOS = (*ORBITAS, *ANTENNAS)  # the limbs that are meant to stand where they are told
 
@@ -69,6 +75,7 @@ class LimbState:
     speed: Mapping[str, float] = field(default_factory=dict)  # without its sign
     limp: tuple[str, ...] = ()  # the actuators of an arm that have no torque
     obstructed: bool = False  # the base's lidar has stopped it
+    velocity: Mapping[str, float] = field(default_factory=dict)  # of shoulders and elbows only
 
     @property
     def lag(self) -> float:
@@ -95,6 +102,15 @@ class LimbState:
             for joint, at in self.present.items()
             if joint in stuck or abs(self.goal[joint] - at) > _FAR_BEHIND
         ]
+
+
+class Odometry(NamedTuple):
+    """Where the base is, in metres and radians from where its odometry was last reset."""
+
+    x: float
+    y: float
+    heading: float
+    speed: float  # the norm of its velocities, in m/s and rad/s
 
 
 def naming(fault: str, places: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""Keeping one connection to the robot: its state stream, its audit, and reconnecting."""
+"""Keeping one connection to the robot: its state, audit and odometry, and reconnecting."""
 
 import logging
 import math
@@ -6,9 +6,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from maxim.backends.reachy.latches import Latches
+from maxim.backends.reachy.limbs import BASE
 from maxim.backends.reachy.sdk import load_sdk
 from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.backends.reachy.state import StateTracker
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 _FIRST_RETRY, _LAST_RETRY = 0.25, 4.0
 _AUDIT_SECONDS = 0.05
+_ODOMETRY_SECONDS = 0.025
 _FIRST_STATE_SECONDS = 2.0
 _JOIN_SECONDS = 2.0
 
@@ -26,7 +29,12 @@ log = logging.getLogger(__name__)
 
 
 class Link:
-    """`found` may refuse a new connection by raising. `lost` gets the last use of an old one."""
+    """Feeds a tracker from the robot, on threads of its own, and reconnects after a loss.
+
+    Args:
+        found: Called with each new connection, which it may refuse by raising.
+        lost: Called when a connection is given up, and may make a last use of it.
+    """
 
     def __init__(
         self,
@@ -44,6 +52,7 @@ class Link:
         self._thread = threading.Thread(target=self._keep, name="maxim reachy link", daemon=True)
 
     def open(self, latches: Latches) -> None:
+        """Connect, and wait a moment for the first state. Raises a DeviceError if it cannot."""
         load_sdk()
         self._tracker.latches = self._latches = latches
         try:
@@ -57,7 +66,8 @@ class Link:
 
     def close(self) -> None:
         self._closing.set()
-        if client := self._opening:
+        client = self._opening
+        if client:
             client.close()
         if self._thread.is_alive():
             self._thread.join(_JOIN_SECONDS)
@@ -107,7 +117,8 @@ class Link:
     def _keep(self) -> None:
         pause = _FIRST_RETRY
         while True:
-            if client := self.client:
+            client = self.client
+            if client:
                 began = time.monotonic()
                 self._attend(client)
                 if time.monotonic() - began > _LAST_RETRY:
@@ -139,10 +150,14 @@ class Link:
                 tracker.forget(why[0])
                 over.set()
 
-        listener = threading.Thread(target=listen, name="maxim reachy state", daemon=True)
+        threads = [threading.Thread(target=listen, name="maxim reachy state", daemon=True)]
+        if tracker.needs_odometry and BASE in client.limbs:
+            poll = partial(self._poll_odometry, client, over)
+            threads.append(threading.Thread(target=poll, name="maxim reachy base", daemon=True))
         first_due = time.monotonic() + _FIRST_STATE_SECONDS
         try:
-            listener.start()
+            for thread in threads:
+                thread.start()
             while not over.wait(min(_AUDIT_SECONDS, tracker.max_age / 4)):
                 heard = tracker.heard_at
                 due = heard + tracker.max_age if math.isfinite(heard) else first_due
@@ -157,6 +172,15 @@ class Link:
         self._lost()
         self.client = None
         client.close()
-        if listener.is_alive():
-            listener.join(_JOIN_SECONDS)
+        for thread in threads:
+            if thread.is_alive():
+                thread.join(_JOIN_SECONDS)
         tracker.forget(why[0])
+
+    def _poll_odometry(self, client: "ReachyClient", over: threading.Event) -> None:
+        """The stream does not carry it. On a thread of its own, so it never delays an audit."""
+        while not over.is_set():
+            asked_at = time.monotonic()
+            with suppress(DeviceError):  # the last answer then grows old
+                self._tracker.take_odometry(client.odometry(), asked_at)
+            over.wait(_ODOMETRY_SECONDS)

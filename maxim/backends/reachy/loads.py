@@ -1,11 +1,11 @@
 """The robot's `present_load`: which unit it is in, and what share of a motor's limit it is."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
 from maxim.backends.reachy.joint_map import JointLimits, JointMap
-from maxim.backends.reachy.limbs import ACTUATORS, ARMS, JOINTS, ORBITAS, LimbState
+from maxim.backends.reachy.limbs import ACTUATORS, ARMS, JOINTS, LIMB_OF, ORBITAS, LimbState
 from maxim.backends.reachy.spec import LoadUnit
 
 # The firmware's limits for one motor of a shoulder or elbow, and of a wrist or neck, and the
@@ -18,6 +18,7 @@ _LEVER_3D = math.tan(math.radians(54.0))
 _MOST_NEWTON_METRES_2D, _MOST_NEWTON_METRES_3D = 100.0, 20.0
 _MOST_MILLIAMPS = 3 * (2 * _RATIO_2D * _MILLIAMPS_2D)
 _HANGING, _RAISED = 0.3, 3.0  # N·m of gravity at a shoulder
+_SAME_POSE = 0.005  # radians, which change that by at most 0.05 N·m
 _FAINT_3D = (0.02, 3.5)  # the weight of a head or hand in N·m; in mA, less than the noise
 _CONVINCING, _PATIENCE = 5, 25  # messages in a row
 _JOINTS_BY_AXES = {
@@ -99,6 +100,7 @@ class UnitCheck:
         self._kinematics = joint_map.kinematics
         self._arms = [arm for arm in ARMS if self._kinematics.has(JOINTS[arm])]
         self._declared = declared
+        self._weighed: dict[str, tuple[Mapping[str, float], float]] = {}  # by arm: pose and N·m
         self.expect("mA")
 
     def expect(self, likely: LoadUnit) -> None:
@@ -134,6 +136,18 @@ class UnitCheck:
             )
         return ""
 
+    @property
+    def torque_joints(self) -> Collection[str]:
+        """The joints whose load is known to be their own torque, in N·m.
+
+        A wrist or neck of the vendor's sends a vector in the actuator's frame, whatever its unit.
+        """
+        if self.doubt or self.is_pending:
+            return ()
+        if self._likely == "Nm" and self.units == NEWTON_METRES:
+            return LIMB_OF  # only the plain twin is expected to send N·m, and it does so by joint
+        return _JOINTS_BY_AXES[2] if self._two_axis.proven == "Nm" else ()
+
     def take(self, states: Mapping[str, LimbState]) -> None:
         # Where a unit is proven, a small load is no news: the arm may be resting on something.
         two_axis = _by_size(_peak(states, axes=2), _MOST_NEWTON_METRES_2D)
@@ -161,12 +175,22 @@ class UnitCheck:
         sent = math.hypot(*(state.load[joint] for joint in shoulder))
         if not (state.on and math.isfinite(sent + sum(state.present.values()))):
             return None
-        weight = math.hypot(*(self._kinematics.holding_torque(j, state.present) for j in shoulder))
+        weight = self._weight(arm, state.present)
         if weight >= _RAISED:
             return "Nm" if sent >= weight / 4 else "neither"
         # Gearbox friction can hold a hanging arm, so here only a close match says anything.
         matches = weight >= _HANGING and weight / 2 <= sent <= weight * 2
         return "Nm" if matches else None
+
+    def _weight(self, arm: str, pose: Mapping[str, float]) -> float:
+        """The N·m of gravity at a shoulder. An arm at rest may go unproven for hours, at 100 Hz."""
+        if arm in self._weighed:
+            then, weight = self._weighed[arm]
+            if all(abs(at - then[joint]) < _SAME_POSE for joint, at in pose.items()):
+                return weight
+        torques = [self._kinematics.holding_torque(joint, pose) for joint in JOINTS[arm][:2]]
+        self._weighed[arm] = pose, math.hypot(*torques)
+        return self._weighed[arm][1]
 
 
 def _peak(states: Mapping[str, LimbState], axes: int) -> float:

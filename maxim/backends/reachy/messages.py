@@ -14,6 +14,7 @@ from maxim.backends.reachy.limbs import (
     OK,
     UNKNOWN,
     LimbState,
+    Odometry,
     worst,
 )
 
@@ -45,6 +46,7 @@ def _temperature(degrees: list[float]) -> float | None:
 def _orbitas(limb: str, part: Any, pairs: list[Any], ball: Any) -> LimbState:
     present, goal, load, speed, torque, moving = [], [], [], [], [], []
     heat: list[float | None] = []
+    velocity = [rate for pair in pairs for rate in _numbers(pair.present_speed, *"xy")]
     for actuator in (*pairs, ball):
         if actuator is ball:
             count = 3
@@ -77,6 +79,7 @@ def _orbitas(limb: str, part: Any, pairs: list[Any], ball: Any) -> LimbState:
         stamp=nanoseconds(part),
         speed=dict(zip(joints, moving, strict=True)),
         limp=tuple(limp),
+        velocity=dict(zip(joints, velocity, strict=False)),
     )
 
 
@@ -110,12 +113,14 @@ def limb_states(state: Any) -> dict[str, LimbState]:
     """From a ReachyState: the limbs that the robot has, and has enabled."""
     limbs = {}
     for name, hand in zip(ARMS, HANDS, strict=True):
-        if (arm := getattr(state, f"{name}_state")).activated:
+        arm = getattr(state, f"{name}_state")
+        if arm.activated:
             pairs = [arm.shoulder_state, arm.elbow_state]
             limbs[name] = _orbitas(name, arm, pairs, arm.wrist_state)
             if state.HasField(f"{hand}_state"):
                 limbs[hand] = _hand(hand, getattr(state, f"{hand}_state"))
-    if (head := state.head_state).activated:
+    head = state.head_state
+    if head.activated:
         limbs[NECK] = _orbitas(NECK, head, [], head.neck_state)
         for name in ANTENNAS:
             if head.HasField(f"{name}_state"):
@@ -123,6 +128,12 @@ def limb_states(state: Any) -> dict[str, LimbState]:
     if state.mobile_base_state.ListFields():
         limbs[BASE] = _base(state.mobile_base_state)
     return limbs
+
+
+def odometry_of(vector: Any) -> Odometry:
+    """From an OdometryVector."""
+    x, y, heading, *velocities = _numbers(vector, "x", "y", "theta", "vx", "vy", "vtheta")
+    return Odometry(x, y, heading, math.hypot(*velocities))
 
 
 def _complaints(statuses: list[Any], if_silent: str) -> frozenset[str]:

@@ -48,8 +48,7 @@ def _check_arms(job: MotionJob) -> None:
 
 
 def _where(job: MotionJob) -> tuple[float, float, float]:
-    odometry = job.client.odometry()
-    x, y, heading = odometry["x"], odometry["y"], odometry["theta"]
+    x, y, heading, _ = job.client.odometry()
     if not math.isfinite(x + y + heading):
         raise JobFailure("unknown_reading", f"{job.part.path} cannot be sensed.", "cancelled")
     return x, y, heading
@@ -69,8 +68,10 @@ def _steer(
     while True:
         x, y, facing = _where(job)
         turn -= math.remainder(facing - heading, math.tau)  # odometry may wrap around
-        heading, dx, dy, now = facing, goal[0] - x, goal[1] - y, time.monotonic()
-        if (gap := math.hypot(dx, dy)) <= near and abs(turn) <= _ALIGNED:
+        heading, now = facing, time.monotonic()
+        dx, dy = goal[0] - x, goal[1] - y
+        gap = math.hypot(dx, dy)
+        if gap <= near and abs(turn) <= _ALIGNED:
             return
         if gap + abs(turn) < best - _PROGRESS:
             best, progressed = gap + abs(turn), now

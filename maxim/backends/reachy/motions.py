@@ -35,7 +35,15 @@ _PLAYING = ("NONE", "UNKNOWN", "ACCEPTED", "EXECUTING")
 
 
 def perform(job: MotionJob, motion: Motion, args: Mapping[str, Any]) -> None:
-    """Returns when it is done, or raises a JobFailure."""
+    """Carry out a motion, on the job's thread. It returns once the part has been seen to arrive.
+
+    Args:
+        args: The call's arguments, by parameter.
+
+    Raises:
+        JobFailure: It was refused, was cancelled or failed. A `Jam` is one that must latch.
+        DeviceError: A call to the robot failed.
+    """
     for name in (name for amounts in motion.amounts().values() for name in amounts):
         if not math.isfinite(resolve(name, args)):
             raise JobFailure("bad_arguments", f"{name} must be a finite number.", "refused")
@@ -77,7 +85,8 @@ def _whole(job: MotionJob, poses: Sequence[Mapping[str, float]]) -> list[dict[st
     whole = []
     for pose in poses:
         last = {**last, **pose}
-        if cause := job.joint_map.limit_violation(last):
+        cause = job.joint_map.limit_violation(last)
+        if cause:
             raise JobFailure("out_of_limits", f"{job.part.path} did not move: {cause}", "refused")
         whole.append({joint: limits[joint].clip(at) for joint, at in last.items()})
     return whole
@@ -95,13 +104,14 @@ def _duration(job: MotionJob, pose: Mapping[str, float], speed: float) -> float:
                 "failed" if job.sent else "refused",
             )
         for joint, at in state.present.items():
-            fastest = min(speed, state.speed_limit) * job.joint_map.limits[joint].speed
+            fastest = min(speed, state.speed_limit) * job.joint_map.limits[joint].velocity
             seconds = max(seconds, _PEAK_SPEED * abs(pose[joint] - at) / fastest)
     return seconds
 
 
 def _play(job: MotionJob, pose: Mapping[str, float], speed: float) -> None:
-    seconds, name, gotos = _duration(job, pose, speed), job.part.path, []
+    seconds, name = _duration(job, pose, speed), job.part.path
+    gotos = []
     for limb in job.limbs:
         with job.sending():
             gotos.append(job.client.goto(limb, pose, seconds))
@@ -112,7 +122,8 @@ def _play(job: MotionJob, pose: Mapping[str, float], speed: float) -> None:
         job.pause()
         if any(state.lag > _BLOCKED for limb, state in job.check().items() if limb in SERVOS):
             raise _jam(job, f"{name} is blocked.", lambda state: state.jammed)
-        if (status := job.client.status(gotos[-1])) == "SUCCEEDED":
+        status = job.client.status(gotos[-1])
+        if status == "SUCCEEDED":
             gotos.pop()
         elif status not in _PLAYING:
             raise JobFailure(
@@ -163,7 +174,8 @@ def _hold(job: MotionJob, seconds: float, tolerance: float) -> None:
     pose, end = job.present(), time.monotonic() + seconds
     while time.monotonic() < end:
         job.pause()
-        if (gap := _gap(job, pose)) > tolerance:
+        gap = _gap(job, pose)
+        if gap > tolerance:
             raise JobFailure("slipped", f"{job.part.path} gave way by {gap:.2f} rad.")
 
 

@@ -18,6 +18,7 @@ from maxim.backends.reachy.limbs import (
     NECK,
     NO_TORQUE,
     ORBITAS,
+    RIDERS,
     STRAINING,
     LimbState,
     naming,
@@ -89,7 +90,7 @@ class Power:
 
     def _riders(self, limb: str) -> list[str]:
         """The limbs of the body that may go on and off with this one."""
-        riders = ANTENNAS if limb == NECK else [HAND_OF[limb]] if limb in HAND_OF else []
+        riders = RIDERS.get(limb, ())
         return [r for r in riders if r in self._joint_map.part_of and r in self._client.limbs]
 
     def turn_on(self, only: Collection[str] | None = None) -> None:
@@ -201,12 +202,13 @@ class Power:
         part, state = self._joint_map.part_of[limb], self._tracker.state(limb)
         if self._tracker.is_jammed(limb):
             raise DeviceError("it is jammed")
-        if doubt := self._doubt(limb):
+        doubt = self._doubt(limb)
+        if doubt:
             raise DeviceError(doubt)
         if state and state.lag > STRAINING:
             raise DeviceError("it is jammed")
         if part.path in unfit:
-            raise DeviceError("it is jammed, faulted or unknown")
+            raise DeviceError(self._tracker.load_doubt or "it is jammed, faulted or unknown")
         if not self._executor.active:
             raise DeviceError("the robot was stopped")
         self._client.limit_torque(limb, 100)

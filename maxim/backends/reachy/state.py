@@ -1,9 +1,9 @@
-"""All that is known of the robot now. Two threads feed it; any may read it without waiting."""
+"""All that is known of the robot now, and how fresh it is."""
 
 import logging
 import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from maxim.backends.reachy.limbs import (
     ORBITAS,
     UNKNOWN,
     LimbState,
+    Odometry,
     naming,
     worst,
 )
@@ -32,15 +33,21 @@ from maxim.body.physics import JointFaults
 
 # How much slower than ours the robot's clock may run before its messages count as delayed.
 _CLOCK_SLIP = 0.1
+_BACKLOG_SECONDS = 0.05
 _FROZEN_SECONDS = 0.25
+_VELOCITY_SECONDS = 0.05  # over which positions are differenced: a few periods of the motors' loop
 _SATURATED = 0.95  # of a motor's limit
 
 log = logging.getLogger(__name__)
 
 
-class _Seen(NamedTuple):
+class LimbSample(NamedTuple):
+    """One limb, as of one message."""
+
     state: LimbState
     at: float  # here and below, on the monotonic clock
+    velocity: Mapping[str, float]  # rad/s, of the joints for which it is known
+    effort: Mapping[str, float]  # N·m, likewise
 
 
 class _Audit(NamedTuple):
@@ -50,13 +57,28 @@ class _Audit(NamedTuple):
 
 
 class StateTracker:
+    """The robot's latest state, the vitals that follow from it, and its faults.
+
+    The link's threads feed it through the `take_` methods. Any thread may read it, without waiting.
+
+    Args:
+        label: Names the robot in causes.
+        max_age: Seconds after which a reading is unknown.
+        load_unit: What the rig declares, or None to go by the readings.
+
+    Attributes:
+        outage: Why nothing is known, or "" while the robot is heard.
+        heard_at: When its last new message was made, on the monotonic clock.
+    """
+
     def __init__(
         self, joint_map: JointMap, label: str, max_age: float, load_unit: LoadUnit | None = None
     ) -> None:
         self.latches: Latches | None = None
         self.max_age = max_age
-        self.last_known: Mapping[str, _Seen] = {}  # by limb; it outlasts the connection
+        self.last_known: Mapping[str, LimbSample] = {}  # by limb; it outlasts the connection
         self.torque = TorqueWatch(joint_map.part_of)
+        self.needs_odometry = BASE in joint_map.part_of
         self._joint_map = joint_map
         self._label = label
         self._unit = UnitCheck(joint_map, load_unit)
@@ -77,61 +99,98 @@ class StateTracker:
         """The connection is gone, so nothing is known."""
         self.outage = why
         self.heard_at = -math.inf
-        self._seen: Mapping[str, _Seen] = {}
+        self._seen: Mapping[str, LimbSample] = {}
         self._values: Mapping[str, tuple[float | str, float]] = {}
+        self._odometry: tuple[Odometry, float] | None = None  # and when it was asked for
+        self._recent: deque[tuple[int, Mapping[str, LimbState]]] = deque()  # with their stamps
         self._stamp: int | None = None
         self._offset = math.inf  # our clock less the robot's, for a message with no delay
 
     def take_state(self, message: Any) -> None:
-        """The first message of a connection only shows where the clock stands."""
-        now, stamp, before = time.monotonic(), nanoseconds(message), self._stamp
-        if before is not None and stamp <= before:
+        """Take a ReachyState. The first of a connection only shows where the clock stands."""
+        stamp = nanoseconds(message)
+        at = self._date(stamp)
+        if at is None or self._may_skip(at):
             return
-        slip = 0.0 if before is None else _CLOCK_SLIP * (stamp - before) / 1e9
-        self._stamp, self._offset = stamp, min(self._offset + slip, now - stamp / 1e9)
-        if before is None:
-            return
-        at, seen = min(stamp / 1e9 + self._offset, now), {}
         states = limb_states(message)
         # First, so that no motion finds a limb limp before it is faulted.
         for limb in self.torque.lost(states):
             self.latch(limb, naming(LOST_TORQUE, states[limb].limp))
+        self._unit.take(states)
+        torque_joints = self._unit.torque_joints
+        differenced = self._differentiate(stamp, states)
+        seen = {}
         for limb, state in states.items():
             old = self.last_known.get(limb)
-            repeated = old and self._repeats[limb].is_repeat(old.state, state)
-            seen[limb] = old if old and repeated else _Seen(state, at)
+            if old and self._repeats[limb].is_repeat(old.state, state):
+                seen[limb] = old
+                continue
+            velocity = {**differenced.get(limb, {}), **state.velocity}
+            effort = {joint: load for joint, load in state.load.items() if joint in torque_joints}
+            seen[limb] = LimbSample(state, at, velocity, effort)
         self._frozen = frozenset(limb for limb in seen if at - seen[limb].at > _FROZEN_SECONDS)
-        self._unit.take(states)
-        self._values = self._sample(seen)
+        if self._frozen:
+            self._recent.clear()  # or the way made meanwhile would pass for one leap
+        self._values = {each.vital.path: self._sample(each, seen) for each in self._estimators}
         self._seen, self.last_known = seen, {**self.last_known, **seen}
         self.heard_at, self.outage = at, ""
 
-    def _sample(self, seen: Mapping[str, _Seen]) -> dict[str, tuple[float | str, float]]:
-        values: dict[str, tuple[float | str, float]] = {}
+    def _date(self, stamp: int) -> float | None:
+        """When a message with this stamp was made, on our clock. None unless it is news."""
+        now, before = time.monotonic(), self._stamp
+        if before is not None and stamp <= before:
+            return None
+        slip = 0.0 if before is None else _CLOCK_SLIP * (stamp - before) / 1e9
+        self._stamp = stamp
+        self._offset = min(self._offset + slip, now - stamp / 1e9)
+        return None if before is None else min(stamp / 1e9 + self._offset, now)
+
+    def _may_skip(self, at: float) -> bool:
+        """On a busy computer messages queue up, and reading them all would never catch up."""
+        is_late = time.monotonic() - at > _BACKLOG_SECONDS
+        return is_late and at - self.heard_at < _BACKLOG_SECONDS
+
+    def _differentiate(
+        self, stamp: int, states: Mapping[str, LimbState]
+    ) -> dict[str, dict[str, float]]:
+        """Velocities from positions, by limb and joint: only shoulders and elbows send theirs."""
+        recent = self._recent
+        recent.append((stamp, states))
+        while len(recent) > 2 and (stamp - recent[1][0]) / 1e9 >= _VELOCITY_SECONDS:
+            recent.popleft()
+        then, earlier = recent[0]
+        seconds = (stamp - then) / 1e9
+        if not 0 < seconds <= self.max_age:
+            return {}
+        velocities = {}
+        for limb in states.keys() & earlier.keys():
+            present, past = states[limb].present, earlier[limb].present
+            velocities[limb] = {joint: (present[joint] - past[joint]) / seconds for joint in past}
+        return velocities
+
+    def _sample(
+        self, estimator: VitalEstimator, seen: Mapping[str, LimbSample]
+    ) -> tuple[float | str, float]:
+        """A vital's value and its time, or else why it is unknown."""
+        missing = [limb for limb in estimator.limbs if limb not in seen]
+        if missing:
+            return f"the robot has no {missing[0]}, or has disabled it", 0
         audit = self._audit
-        for estimator in self._estimators:
-            if missing := [limb for limb in estimator.limbs if limb not in seen]:
-                values[estimator.vital.path] = (
-                    f"the robot has no {missing[0]}, or has disabled it",
-                    0,
-                )
-                continue
-            at = min(seen[limb].at for limb in estimator.limbs)
-            said = frozenset(w for limb in estimator.limbs for w in audit.said.get(limb, [UNKNOWN]))
-            states = [seen[limb].state for limb in estimator.limbs]
-            if (self._unit.doubt or self._unit.is_pending) and estimator.needs_load(states):
-                values[estimator.vital.path] = self._without_load(estimator)
-                continue
-            value = estimator.sample(states, said, at, self._unit.units)
-            audited = isinstance(estimator.vital.source, JointFaults)
-            values[estimator.vital.path] = value, min(at, audit.at) if audited else at
-            if estimator.modelled and not self._told_of_heat:
-                self._told_of_heat = True
-                log.warning(
-                    "%s sends a constant 40 °C for its motors, so heat is modelled from load.",
-                    self._label,
-                )
-        return values
+        at = min(seen[limb].at for limb in estimator.limbs)
+        said = frozenset(w for limb in estimator.limbs for w in audit.said.get(limb, [UNKNOWN]))
+        states = [seen[limb].state for limb in estimator.limbs]
+        if (self._unit.doubt or self._unit.is_pending) and estimator.needs_load(states):
+            return self._without_load(estimator)
+        value = estimator.sample(states, said, at, self._unit.units)
+        if estimator.modelled and not self._told_of_heat:
+            self._told_of_heat = True
+            log.warning(
+                "%s sends a constant 40 °C for its motors, so heat is modelled from load.",
+                self._label,
+            )
+        if isinstance(estimator.vital.source, JointFaults):
+            at = min(at, audit.at)
+        return value, at
 
     def _without_load(self, estimator: VitalEstimator) -> tuple[float | str, float]:
         """One odd message costs nothing: the last value stands, and grows old."""
@@ -157,6 +216,9 @@ class StateTracker:
         self._audit = _Audit(said, self._audit.at if repeated else asked_at, stamp)
         return {limb: word for limb, words in said.items() for word in LATCHING if word in words}
 
+    def take_odometry(self, odometry: Odometry, asked_at: float) -> None:
+        self._odometry = odometry, asked_at
+
     def measure(self, now: float) -> tuple[dict[str, Measurement], dict[str, str]]:
         """Measurements on the clock of `now`, and why the others are unknown."""
         measurements, causes = {}, {}
@@ -181,16 +243,42 @@ class StateTracker:
         return measurements, causes
 
     def estimates(self) -> dict[str, float]:
-        return {g.vital.path: value for g in self._estimators if (value := g.estimate) is not None}
+        """The vitals that are modelled rather than measured, by path."""
+        estimates = {each.vital.path: each.estimate for each in self._estimators}
+        return {path: value for path, value in estimates.items() if value is not None}
 
     def resume(self, path: str, value: float, age: float) -> bool:
-        return any(g.resume(value, age) for g in self._estimators if g.vital.path == path)
+        return any(each.resume(value, age) for each in self._estimators if each.vital.path == path)
+
+    @property
+    def is_fresh(self) -> bool:
+        return time.monotonic() - self.heard_at <= self.max_age
 
     def state(self, limb: str) -> LimbState | None:
         """None unless it is fresh and says where the limb is."""
-        seen = self._seen.get(limb)
-        fresh = seen and time.monotonic() - seen.at <= self.max_age
-        return seen.state if seen and fresh and math.isfinite(seen.state.lag) else None
+        sample = self._fresh(limb)
+        return sample.state if sample else None
+
+    def trusted(self, limb: str) -> LimbSample | None:
+        """None unless it is fresh, and nothing casts doubt on it."""
+        return None if self.is_lost(limb) else self._fresh(limb)
+
+    def _fresh(self, limb: str) -> LimbSample | None:
+        sample = self._seen.get(limb)
+        if sample is None or time.monotonic() - sample.at > self.max_age:
+            return None
+        return sample if math.isfinite(sample.state.lag) else None
+
+    def odometry(self) -> Odometry | None:
+        """None unless it is fresh, and a measurement."""
+        latest, base = self._odometry, self.trusted(BASE)
+        # Until the base has reported, the vendor's server answers with zeros: for its voltage too.
+        if latest is None or base is None or base.state.volts == 0:
+            return None
+        odometry, asked_at = latest
+        is_fresh = time.monotonic() - asked_at <= self.max_age
+        is_finite = math.isfinite(odometry.x + odometry.y + odometry.heading)
+        return odometry if is_fresh and is_finite else None
 
     def load(self, limb: str) -> float:
         """The share of its limit at which the limb's busiest motor works. NaN if it is unknown."""
@@ -198,6 +286,11 @@ class StateTracker:
         if state is None or self._unit.doubt or self._unit.is_pending:
             return math.nan
         return worst(list(load_shares(state, self._unit.units, self._joint_map.limits).values()))
+
+    @property
+    def load_doubt(self) -> str:
+        """Why no load can be believed, or "" if it can."""
+        return self._unit.doubt
 
     def is_saturated(self, limb: str) -> bool:
         """Whether a motor of an arm or the neck is giving all that it has."""
@@ -217,7 +310,8 @@ class StateTracker:
 
     def fault(self, limb: str) -> str:
         """Why the limb must not move at all. One that is merely hot may still be lowered."""
-        if self.latches and (latched := self.latches.faults.get(limb)):
+        latched = self.latches.faults.get(limb) if self.latches else None
+        if latched:
             return latched.partition(". ")[0]
         audit = self._audit
         if time.monotonic() - audit.at > self.max_age:

@@ -26,7 +26,7 @@ from maxim.backends.physical import (
 )
 from maxim.backends.protocol import Binding, Commands, Endings, Reading
 from maxim.backends.reachy.backend import ReachyBackend
-from maxim.backends.reachy.limbs import ANTENNAS, BASE, HAND_OF, NECK
+from maxim.backends.reachy.limbs import ANTENNAS, BASE, NECK, RIDERS
 from maxim.backends.reachy.sdk import load_sdk
 from maxim.backends.reachy.spec import TWIN_SERIAL, ReachySpec
 from maxim.errors import DeviceError, MaximError
@@ -47,7 +47,10 @@ _TWIN_PART = {
 
 
 class TwinnedReachy(ReachyBackend):
-    """It takes no host, so that a scenario can never move a real robot."""
+    """A `ReachyBackend` with a twin process of its own, to which it passes a scenario's events.
+
+    It takes no host, so that a scenario can never move a real robot. Its options are the `Twin`'s.
+    """
 
     def __init__(self, kinematic: bool = False, vendor: bool = False) -> None:
         super().__init__(ReachySpec(host="127.0.0.1", twin=True))
@@ -89,7 +92,7 @@ class TwinnedReachy(ReachyBackend):
 
     def carried(self) -> Mapping[int, Sequence[int]]:
         part_of = self.joint_map.part_of
-        riders = {NECK: ANTENNAS, BASE: tuple(part_of), **{a: (h,) for a, h in HAND_OF.items()}}
+        riders = {**RIDERS, BASE: tuple(part_of)}
         return {
             part.index: sorted(
                 {part_of[each].index for each in (limb, *riders.get(limb, ())) if each in part_of}
@@ -182,15 +185,16 @@ class TwinnedReachy(ReachyBackend):
                 while (event := self._events.get()) is not None:
                     twin.stdin.write(json.dumps(event).encode() + b"\n")
                     twin.stdin.flush()
-                    if error := json.loads(twin.stdout.readline()).get("error"):
+                    error = json.loads(twin.stdout.readline()).get("error")
+                    if error:
                         self._trouble = f"the twin refused {event}: {error}"
                     elif "repair" in event:
                         repaired.add(event["repair"])
                     if repaired and self._events.empty():
                         self._put_back_to_work(repaired)
                         repaired.clear()
-        except (OSError, ValueError, MaximError) as error:
-            self._trouble = f"an event did not reach the twin: {error}"
+        except (OSError, ValueError, MaximError) as failure:
+            self._trouble = f"an event did not reach the twin: {failure}"
 
     def _put_back_to_work(self, parts: Collection[str]) -> None:
         """A scenario has no operator, so its repair also clears the faults and powers the parts."""

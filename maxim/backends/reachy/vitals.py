@@ -16,7 +16,10 @@ _GAP_SECONDS = 0.25  # a longer silence is time that was not observed
 
 
 class VitalEstimator:
-    """It lasts across connections. A sample that is not finite leaves its memory alone."""
+    """Computes one vital from the states of its limbs, in the vital's own unit.
+
+    It lasts across connections. A sample that is not finite leaves its memory alone.
+    """
 
     def __init__(
         self, vital: Signal, limbs: tuple[str, ...], limits: Mapping[str, JointLimits]
@@ -48,21 +51,28 @@ class VitalEstimator:
     def sample(
         self, states: list[LimbState], said: frozenset[str], at: float, units: Units = NEWTON_METRES
     ) -> float | str:
-        """The value, or else why it is unknown. `said` holds the audit's complaints."""
+        """The value, or else why it is unknown.
+
+        Args:
+            states: One for each of its limbs.
+            said: Every status but Ok that the audit gives them.
+            at: When the states were so, in seconds.
+            units: Of their loads.
+        """
         seconds = math.inf if self._sampled is None else max(at - self._sampled, 0.0)
         source = self.vital.source
         if isinstance(source, Heat):
             value = self._heat(source, states, said, seconds, units)
         elif isinstance(source, Tracking):
-            # A limb that is off hangs where it likes.
-            lags = [s.lag if s.any_on else 0 * sum(s.present.values()) for s in states]
+            lags = [_tracking_error(state) for state in states]
             faded = self._level * math.exp(-min(seconds, _GAP_SECONDS) / source.fade)
             value = worst([faded, *lags])
         elif isinstance(source, Load):
             percent = 100 * worst(list(self._load_shares(states, units).values()))
             value = _approach(self._level, percent, min(seconds, _GAP_SECONDS) / source.smoothing)
         elif isinstance(source, Battery):
-            if (value := states[0].volts) in _PLACEHOLDER_VOLTS:
+            value = states[0].volts
+            if value in _PLACEHOLDER_VOLTS:
                 return f"the robot sends its placeholder of {value:g} V, which is no measurement"
         elif UNKNOWN in said:
             return "the robot's audit does not give its status"
@@ -115,10 +125,18 @@ class VitalEstimator:
                 if seconds > _GAP_SECONDS:
                     now = max(now, was)  # no credit for cooling that nobody saw
             degrees[joint] = min(max(now, floor), self.vital.high)
-        if math.isfinite(hottest := worst(list(degrees.values()))):
+        hottest = worst(list(degrees.values()))
+        if math.isfinite(hottest):
             self._degrees = degrees
             self._shares = {j: share for j, share in shares.items() if math.isfinite(share)}
         return hottest
+
+
+def _tracking_error(state: LimbState) -> float:
+    """A limb that is off hangs where it likes, but must still say where that is."""
+    if state.any_on:
+        return state.lag
+    return 0.0 if all(map(math.isfinite, state.present.values())) else math.nan
 
 
 def _approach(was: float, target: float, time_constants: float) -> float:

@@ -65,12 +65,15 @@ class BaseServices:
 
     def _set_mode(self, request: Message) -> Fields:
         mode = proto.enum_name(request, "mode")
-        if (known := not mode.startswith("NONE")) and mode != self._base.mode:
+        known = not mode.startswith("NONE")
+        if known and mode != self._base.mode:
             self._robot.set_base_mode(mode)
         return _ack(known)
 
     def _set_control_mode(self, request: Message) -> Fields:
-        if known := not (mode := proto.enum_name(request, "mode")).startswith("NONE"):
+        mode = proto.enum_name(request, "mode")
+        known = not mode.startswith("NONE")
+        if known:
             self._base.control_mode = mode
         return _ack(known)
 

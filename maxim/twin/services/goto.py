@@ -71,7 +71,8 @@ class GotoService:
         return {"ack": True}
 
     def _to_joints(self, request: Message) -> int:
-        if (kind := request.joints_goal.WhichOneof("joints_goal")) is None:
+        kind = request.joints_goal.WhichOneof("joints_goal")
+        if kind is None:
             return REFUSED
         goal = getattr(request.joints_goal, kind)
         match kind:
@@ -133,7 +134,7 @@ class GotoService:
     def _queue(
         self, component: Component, angles: Mapping[int, float], goal: Message, request: Message
     ) -> int:
-        """`angles` is by place in the unit."""
+        """`angles` is by place in the component."""
         if not (
             angles and self._playable(component, goal) and np.isfinite([*angles.values()]).all()
         ):

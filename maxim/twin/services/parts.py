@@ -199,14 +199,16 @@ class PartServices:
     def _arm_inverse(self, request: Message) -> Fields:
         arm = find(ARMS, request.id)
         near = self._robot.positions(arm)
-        if angles := solve(self._robot, arm, request.target.pose, request, near):
+        angles = solve(self._robot, arm, request.target.pose, request, near)
+        if angles:
             return {"success": True, "arm_position": proto.arm_fields(angles)}
         return _UNREACHABLE
 
     def _aim_tip(self, request: Message) -> None:
         arm = find(ARMS, request.id)
         near = self._robot.goals(arm)
-        if angles := solve(self._robot, arm, request.goal_pose, request, near):
+        angles = solve(self._robot, arm, request.goal_pose, request, near)
+        if angles:
             self._aim(arm, angles)
 
     def _orientation(self, angles: Sequence[float]) -> Fields:
@@ -231,7 +233,8 @@ def solve(
     """Angles for a pose, close to the request's `q0` if it has one."""
     if request.HasField("q0"):
         near = proto.arm_angles(request.q0)
-    if (pose := rigid(list(matrix.data))) is None or not np.isfinite(near).all():
+    pose = rigid(list(matrix.data))
+    if pose is None or not np.isfinite(near).all():
         return None
     return robot.chains[arm].inverse(pose, near)
 

@@ -45,9 +45,10 @@ def connected(backend, model):
 
 
 @contextmanager
-def ungated(twin, body="reachy2"):
+def ungated(twin, body="reachy2", **keys):
     """Calls go straight to the backend, so that its own checks are what is tested."""
-    model, backend = load_model(body), ReachyBackend(ReachySpec(host="127.0.0.1", port=twin.port))
+    model = load_model(body)
+    backend = ReachyBackend(ReachySpec(host="127.0.0.1", port=twin.port, **keys))
 
     def call(tool, **args):
         affordance = model.affordance(f"reachy_{tool}")
@@ -89,11 +90,13 @@ class Operator:
         self.results = []
         self.offers = []  # (time, tools)
         self.readings = []
+        self.states = []
 
     def observe(self, step):
         self.results += [ended.result(i) for ended in step.ended for i in range(len(ended.tools))]
         tools = {a.tool for a in self.engine.model.affordances if step.percepts.offered[a.index, 0]}
         self.readings.append(step.reading)
+        self.states.append(step.percepts.state.of(0))
         self.offers.append((step.percepts.time, tools))
 
     @property
@@ -103,6 +106,10 @@ class Operator:
     @property
     def reading(self):
         return self.readings[-1]
+
+    @property
+    def state(self):
+        return self.states[-1]
 
     def value(self, path):
         return self.reading.measurements[path].value

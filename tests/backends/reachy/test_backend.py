@@ -73,7 +73,7 @@ expect:
         maxim.run(scenario)
 
 
-def test_each_kind_of_motion_arrives_under_physics(make_twin):
+def test_each_kind_of_motion_arrives_under_physics(make_twin, patient):
     hold = {"description": "Hold", "motion": {"kind": "hold", "seconds": 0.1}}
     body = variant("reachy2_mobile", neck={"affordances": {"hold": hold}})
     with make_twin(mobile=True) as twin, operating(rig(twin.port, body)) as operator:
@@ -95,7 +95,7 @@ def test_each_kind_of_motion_arrives_under_physics(make_twin):
         assert positions["r_elbow_pitch"] < -1
         assert operator.call("hold") == DONE
         odometry = operator.runner.rig.devices[0]._client.odometry()
-        assert (odometry["x"], odometry["theta"]) == pytest.approx((0.1, 0.2), abs=0.04)
+        assert (odometry.x, odometry.heading) == pytest.approx((0.1, 0.2), abs=0.04)
         assert 23.1 < operator.value("battery.voltage") < 30
 
 
@@ -172,13 +172,11 @@ def test_without_activation_nothing_is_sent_said_or_left_running(plain_twin, cap
 
 
 @pytest.mark.parametrize("vendor", [True, False])
-def test_constant_temperatures_are_modelled_from_load(make_twin, caplog, vendor):
+def test_constant_temperatures_are_modelled_from_load(shared, caplog, vendor):
     quick = {"sensors": {"temperature": {"source": {"time_constant": 0.5, "rise": 150}}}}
     quick["affordances"] = {"posture_right": {"motion": {"speed": 0.6}}}
-    with (
-        make_twin(kinematic=True, constant_temperatures=True, vendor=vendor) as twin,
-        operating(rig(twin.port, variant(right_arm=quick))) as operator,
-    ):
+    twin = shared(vendor=vendor, constant_temperatures=not vendor)
+    with operating(rig(twin.port, variant(right_arm=quick))) as operator:
         assert len(operator.offered) == len(operator.engine.model.affordances)
         operator.start("posture_right", name="held_out")
         until(lambda: "reachy_reach_right" not in operator.offered)

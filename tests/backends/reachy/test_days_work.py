@@ -84,6 +84,7 @@ def test_a_days_work(twin, tmp_path):
 
     def events(kind):
         assert drive.poll() in (None, 0)
+        time.sleep(0.03)  # reading the whole log without a pause would starve the twin
         lines = log.read_text().split("\n")[:-1] if log.exists() else []
         return [line for line in map(json.loads, lines) if line["event"] == kind]
 

@@ -20,6 +20,7 @@ from tests.backends.reachy.driving import (
     stands_still,
     twin_process,
     until,
+    variant,
 )
 
 DONE = ("done", "")
@@ -31,7 +32,7 @@ def eager(monkeypatch):
     monkeypatch.setattr("maxim.backends.reachy.link._LAST_RETRY", 0.25)
 
 
-def test_an_arm_overheats_is_lowered_and_comes_back(make_twin):
+def test_an_arm_overheats_is_lowered_and_comes_back(make_twin, patient):
     with (
         make_twin(vendor=False) as twin,
         operating(rig(twin.port, auto_recover=["reachy_lower_right"])) as operator,
@@ -67,7 +68,7 @@ def test_a_stop_holds_position_until_an_operator_clears_it(twin):
     assert "holding: right_arm, right_gripper, left_arm" in operator.runner.supervisor.notes[-1]
 
 
-def test_an_orderly_exit_lowers_the_arms_before_it_turns_them_off(make_twin):
+def test_an_orderly_exit_lowers_the_arms_before_it_turns_them_off(make_twin, patient):
     with make_twin() as twin:
         with operating(rig(twin.port), park=True) as operator:
             operator.raise_right_arm(twin)
@@ -79,7 +80,9 @@ def test_an_orderly_exit_lowers_the_arms_before_it_turns_them_off(make_twin):
 
 
 def test_an_exit_leaves_a_jammed_arm_and_a_full_gripper_holding(twin):
-    with operating(rig(twin.port), park=True) as operator:
+    quick = {"open_left": {"motion": {"kind": "open", "speed": 1}}}
+    body = variant(left_gripper={"affordances": quick})
+    with operating(rig(twin.port, body), park=True) as operator:
         operator.start("open_left")
         operator.raise_right_arm(twin)
         twin.apply({"joint": "r_elbow_pitch", "fault": "locked", "announce": False})
@@ -164,16 +167,12 @@ def test_a_wrong_port_gets_one_line(sdk):
             pass
 
 
-def test_a_rig_for_the_twin_refuses_a_robot(make_twin, monkeypatch):
+def test_a_rig_for_the_twin_refuses_a_robot(twin, monkeypatch):
     monkeypatch.setitem(pytest.importorskip("maxim.twin.reports")._INFO, "serial_number", "r2-7")
-    with make_twin(kinematic=True) as robot:
-        device = {"kind": "reachy", "host": "127.0.0.1", "port": robot.port, "twin": True}
-        with (
-            pytest.raises(DeviceError, match="a robot answers"),
-            operating(rig(0, devices=[device])),
-        ):
-            pass
-    assert robot.calls == []
+    device = {"kind": "reachy", "host": "127.0.0.1", "port": twin.port, "twin": True}
+    with pytest.raises(DeviceError, match="a robot answers"), operating(rig(0, devices=[device])):
+        pass
+    assert twin.calls == []
 
 
 def test_another_api_version_gets_one_line(make_twin, monkeypatch):

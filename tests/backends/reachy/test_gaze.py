@@ -16,7 +16,7 @@ from tests.backends.reachy.driving import sent, ungated, variant
 NECK = ("neck_roll", "neck_pitch", "neck_yaw")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def miss():
     pytest.importorskip("pybullet")
     from maxim.backends.bullet.mechanism import Mechanism
@@ -39,8 +39,9 @@ def test_the_tip_is_aimed_at_the_point(miss, tip):
 
 
 @pytest.mark.parametrize("vendor", [True, False])
-def test_it_looks_level_at_a_level_point_and_not_above_its_limit(make_twin, miss, vendor):
-    with make_twin(kinematic=True, vendor=vendor) as twin, ungated(twin) as call:
+def test_it_looks_level_at_a_level_point_and_not_above_its_limit(shared, miss, vendor):
+    twin = shared(vendor=vendor)
+    with ungated(twin) as call:
         assert call("look_at", x=0.6, z=0.3) == ("failed", "unreachable")
         assert not sent(twin, "GoToJoints")
         assert call("look_at", x=2, y=0.2, z=0.115) == ("done", "")

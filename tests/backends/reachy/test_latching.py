@@ -2,7 +2,6 @@
 
 import pytest
 
-import maxim
 from maxim.backends.reachy.latches import Latches
 from maxim.backends.reachy.limbs import LimbState
 from tests.backends.reachy.driving import (
@@ -19,12 +18,6 @@ from tests.backends.reachy.driving import (
 
 DONE, STALLED, FAULTED = ("done", ""), ("failed", "stalled"), ("refused", "fault")
 PARTS = {"right_arm", "right_gripper", "left_arm", "left_gripper", "neck", "antennas"}
-
-
-@pytest.fixture
-def mobile(make_twin):
-    with make_twin(kinematic=True, mobile=True) as twin:
-        yield twin
 
 
 @pytest.fixture
@@ -238,27 +231,3 @@ def test_a_later_fault_adds_its_words_to_a_latched_one(tmp_path):
     for _ in range(2):
         second.update("one", {"r_arm": "OverCurrentError", "neck": "OverCurrentError"})
     assert second.clear(limbs=["r_arm"]) == ["r_arm: jammed; OverCurrentError"]
-
-
-def test_a_scenario_can_have_the_vendors_twin_and_its_repair_powers_the_part(sdk, caplog):
-    result = maxim.run(
-        {
-            "body": "reachy2",
-            "backend": "reachy",
-            "backend_options": {"vendor": True, "kinematic": True},
-            "ticks": 26,
-            "agent": {"kind": "scripted", "calls": [{"at": 17, "tool": "reachy_look_at"}]},
-            "events": [
-                {"at": 0, "audit": "neck", "status": "SensorError"},
-                {"at": 0, "audit": "right_arm", "status": "SensorError"},
-                {"at": 6, "repair": "neck"},
-            ],
-            "expect": [
-                {"from": 5, "to": 5, "disabled": ["reachy_look_at"]},
-                {"from": 5, "disabled": ["reachy_move_right"], "healthy": ["reachy_move_left"]},
-                {"calls": "reachy_look_at", "outcome": "done", "count": 1},
-            ],
-        }
-    )
-    assert "constant 40 °C" in caplog.text
-    assert result.passed, [verdict for verdict in result.expectations if not verdict.passed]

@@ -115,7 +115,7 @@ def test_another_unit_is_refused_on_loading():
     [(True, None, 70), (False, None, 55), (False, "r2-7", 55)],
 )
 def test_a_rig_with_no_load_unit_works_on_either_robot(
-    make_twin, monkeypatch, vendor, serial, percent
+    shared, monkeypatch, vendor, serial, percent
 ):
     if serial:  # so that nothing but its readings says what it sends
         monkeypatch.setitem(
@@ -123,10 +123,7 @@ def test_a_rig_with_no_load_unit_works_on_either_robot(
         )
     quick = {"sensors": {"load": {"source": {"kind": "load", "smoothing": 0.02}}}}
     quick["affordances"] = {"posture_right": {"motion": {"speed": 1}}}
-    with (
-        make_twin(kinematic=True, vendor=vendor) as twin,
-        operating(rig(twin.port, variant(right_arm=quick))) as operator,
-    ):
+    with operating(rig(shared(vendor=vendor).port, variant(right_arm=quick))) as operator:
         assert operator.call("posture_right", name="held_out") == ("done", "")
         until(lambda: operator.value("right_arm.load") == pytest.approx(percent, abs=1.5))
         tools = len(operator.engine.model.affordances)
@@ -134,17 +131,16 @@ def test_a_rig_with_no_load_unit_works_on_either_robot(
 
 
 @pytest.mark.parametrize(("vendor", "declared", "sends"), [(True, "Nm", "mA"), (False, "mA", "Nm")])
-def test_a_wrong_load_unit_is_named_before_anything_moves(make_twin, vendor, declared, sends):
-    with (
-        make_twin(kinematic=True, vendor=vendor, constant_temperatures=True) as twin,
-        operating(rig(twin.port, load_unit=declared)) as operator,
-    ):
+def test_a_wrong_load_unit_is_named_before_anything_moves(shared, vendor, declared, sends):
+    twin = shared(vendor=vendor, constant_temperatures=not vendor)
+    with operating(rig(twin.port, load_unit=declared), park=True) as operator:
         until(lambda: "reachy_reach_right" not in operator.offered)
         for path in ("right_arm.load", "right_arm.temperature", "neck.load"):
             assert path not in operator.reading.measurements
             cause = operator.reading.causes[path]
             assert f"load_unit: {declared}" in cause and f"its load in {sends}" in cause
         assert operator.call("move_right") == ("refused", "unknown_reading")
+    assert f"load_unit: {declared}" in operator.runner.supervisor.notes[0]
 
 
 def test_only_a_limb_that_has_been_noisy_is_taken_to_repeat_itself():

@@ -31,9 +31,13 @@ _TABLE: dict[str, dict[str, float]] = {
     "weight": {
         "~g ~gram ~gramme ~gf gm": 1,
         "kg kilo": 1000,
-        "lb lbf pound": 453.59237,
+        "lb lbf lbm pound": 453.59237,
         "oz ozf ounce": 28.349523,
-        "stone": 6350.29318,
+        "ozt": 31.103477,
+        "grain gr gn": 0.06479891,
+        "carat ct": 0.2,
+        "stone st": 6350.29318,
+        "kip": 453592.37,
         "tonne ton": 1e6,
         "~N ~newton": 1000 / 9.80665,
     },
@@ -88,15 +92,17 @@ _TABLE: dict[str, dict[str, float]] = {
     "level": {"dB dBm dBA decibel": 1},
 }
 _TEMPERATURES = {
-    PhysicalUnit("degC", "temperature", 1): "c celsius centigrade celcius",
-    PhysicalUnit("degF", "temperature", 5 / 9, -160 / 9): "f fahrenheit farenheit",
+    PhysicalUnit("degC", "temperature", 1): "c cel celsius centigrade celcius",
+    PhysicalUnit("degF", "temperature", 5 / 9, -160 / 9): "f fahr fahrenheit farenheit",
+    PhysicalUnit("mdegC", "temperature", 1e-3): "mc millicelsius",
     PhysicalUnit("K", "temperature", 1, -273.15): "k kelvin",
 }
 _PREFIXES = {("", ""): 1, ("u", "micro"): 1e-6, ("m", "milli"): 1e-3, ("k", "kilo"): 1e3}
-# Units with no size. They are never judged.
+# Units with no size.
 _COUNTS = re.compile(r"(?:count|tick|step|pulse|byte|bit|lsb|unit|cycle|sample)s?|raw|bpm|kb")
 
-_DEGREES = re.compile(r"(?:deg(?:rees?|s)?\.?|[°*])[ _]?(?=[cfk])")
+# With what sketches print for a degree sign, and what one becomes when it is encoded twice.
+_DEGREES = re.compile(r"(?:(?i:deg(?:rees?|s)?\.?)|Â?[°º˚]|[*'^]|^o(?=[CF]$))[ _]?(?=[cfkCFK])")
 _SYMBOLS = str.maketrans(
     {"μ": "u", "ω": "ohm", "º": "°", "˚": "°", "℃": "c", "℉": "f", "²": "^2", "³": "^3"}
 )
@@ -125,7 +131,7 @@ _UNITS = dict(_units())
 @lru_cache(maxsize=1024)
 def find_unit(text: str) -> PhysicalUnit | None:
     """The unit that `text` spells, in any letter case, or None for free text."""
-    plain = _DEGREES.sub("", text.casefold().translate(_SYMBOLS).strip())
+    plain = _DEGREES.sub("", text.strip()).casefold().translate(_SYMBOLS)
     plain = re.sub(r"(?<=/[sm])([23])$", r"^\1", plain.replace(" per ", "/"))
     plain = re.sub(r"(?<=\w)[ *·.-](?=[^\W\d])|(?<=%) ", "", plain)
     return _spelled(plain) or _ratio(plain)
@@ -193,7 +199,8 @@ class Calibration(NamedTuple):
             `UNJUDGED` or more if the units do not tell; infinity if they would read wrong.
         """
         source, target = find_unit(sent), find_unit(self.unit)
-        differ = units_differ(sent, self.unit)
+        is_count = target is not None and bool(_COUNTS.fullmatch(sent.casefold()))
+        differ = is_count or units_differ(sent, self.unit)
         if differ and not self.is_given:
             return math.inf
         if source is None or target is None:

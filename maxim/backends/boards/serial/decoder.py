@@ -23,6 +23,7 @@ _TEXT = bytes(range(0x20, 0x7F)) + b"\t\r\n\x1b"
 _FRAME = re.compile(rb"\$([^$]*)\*([0-9A-Fa-f]{1,2}) *$")
 _HALF_FRAME = re.compile(rb"^\$|\*[0-9A-Fa-f]{2}$")
 _LATIN_DEGREE = re.compile(rb"(?<!\xc2)\xb0(?=[CF])")
+_BLANK_LINE = re.compile(rb"\n\r*(?=\n)")
 _new = tuple.__new__
 
 
@@ -70,6 +71,7 @@ class Decoder:
     def resume(self) -> None:
         """Bytes were missed, so the next ones may be the end of a line."""
         self._pending, self._pending_at, self._first = b"", 0.0, True
+        self._line_end = b""  # the LF that the last bytes ended in, if they did
         self._history.forget_headings()
         self._templates.forget()
 
@@ -78,6 +80,17 @@ class Decoder:
         if not self.seen:
             self._bytes += len(data)
             self._noise += len(data.translate(None, _TEXT))
+        data = self._line_end + data
+        self._line_end = b"\n" * data.rstrip(b"\r").endswith(b"\n")
+        *paragraphs, last = _BLANK_LINE.split(data)
+        for paragraph in paragraphs:
+            self._split_lines(paragraph + b"\n", at)
+            self._history.advance(())  # it may be all that parts one round from the next
+        self._split_lines(last, at)
+        samples, self._samples = self._samples, defaultdict(list)
+        return dict(samples)
+
+    def _split_lines(self, data: bytes, at: float) -> None:
         *lines, rest = data.replace(b"\r", b"\n").split(b"\n")
         began = self._pending_at if self._pending else at
         if lines:
@@ -87,8 +100,6 @@ class Decoder:
             self._take(lines[1:], at)
             self._pending, began = b"", at
         self._pending, self._pending_at = (self._pending + rest)[: MAX_LINE + 1], began
-        samples, self._samples = self._samples, defaultdict(list)
-        return dict(samples)
 
     def _take(self, lines: list[bytes], at: float) -> None:
         for line in filter(None, lines):

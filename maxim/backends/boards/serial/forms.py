@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
-from itertools import pairwise
 from operator import xor
 from typing import Any
 
@@ -22,7 +21,7 @@ from maxim.backends.boards.serial.fields import (
 from maxim.backends.boards.serial.labels import parse_labelled
 from maxim.backends.boards.serial.log_prefix import hide_colons, split_prefix, without_stamp
 from maxim.backends.boards.serial.quantities import quantity
-from maxim.backends.boards.serial.vocabulary import FAILURES, has_any
+from maxim.backends.boards.serial.vocabulary import FAILURES, has_any, label_role
 from maxim.backends.boards.units import find_unit, same_dimension
 
 _JSON_FAILURE = re.compile(rf"(?<=[:,\[]) *{FAILURE}(?= *[,}}\]])")
@@ -39,6 +38,7 @@ _BANNER = re.compile(r"[-=*#_~]{2}[-=*#_~ ]*+(?:[^=:]*+=*+|.*[-=*#_~]{2})")
 _NUMBER_AHEAD = rf"(?=[(\[]?(?:[-+]?\.?\d|{FAILURE}(?!\w)))"
 _LINK = re.compile(rf" (?:is|was|>>|->) +{_NUMBER_AHEAD}")
 _NAME_THEN_NUMBER = re.compile(rf"(?<![^\s,;|:])([^\W\d][^\s,;|:=]*+)[ \t,;|]++{_NUMBER_AHEAD}")
+_UNIT_KEY = re.compile(r"(?P<parent>(?:.*\.)?+)(?P<stem>.*?)[ _-]?(?:units?|uom|scale)")
 _UNIT_AFTER_NUMBER = re.compile(r"\d ?$")
 
 
@@ -63,12 +63,24 @@ def parse(text: str) -> ParsedLine | BareRow:
 
 
 def _take_unit_fields(fields: list[LineField]) -> None:
-    """In "temp=98.6 unit=F", the second field is the unit of the first."""
-    for field, following in pairwise(fields):
-        is_unit_field = following.key.rpartition(".")[2] in ("unit", "units", "uom")
-        if is_unit_field and not field.quantity.unit and find_unit(following.quantity.text):
-            field.quantity = Quantity(field.quantity.text, following.quantity.text)
-            field.unit_is_guess = True
+    """A field "unit=F" is the unit of the numbers beside it, and "temp_unit=F" of each "temp"."""
+    names = {at: _UNIT_KEY.fullmatch(field.key) for at, field in enumerate(fields)}
+    unit_keys = {at: name for at, name in names.items() if name}
+    for at, name in unit_keys.items():
+        unit = fields[at].quantity.text
+        if find_unit(unit) is None:
+            continue
+        is_repeated = sum(other[0] == name[0] for other in unit_keys.values()) > 1
+        for field in fields[:at][-1:] if is_repeated else fields:
+            is_meant = field.key.startswith(name["parent"]) and name["stem"] in field.key
+            if is_meant and _lacks_unit(field):
+                field.quantity, field.unit_is_guess = Quantity(field.quantity.text, unit), True
+
+
+def _lacks_unit(field: LineField) -> bool:
+    text, unit = field.quantity
+    may_be_an_id = text.isdigit() and label_role(field.key) != "other"
+    return field.quantity.value is not None and not unit and not may_be_an_id
 
 
 def _parse(text: str) -> ParsedLine | BareRow:
@@ -88,7 +100,7 @@ def _parse(text: str) -> ParsedLine | BareRow:
         return _under_prefix(line, prefix)
     pairs = _pairs(_with_decimal_points(message))
     # A bare time stamp before a row is that row's first column.
-    is_column = not re.search(r"[A-Za-z>]", prefix)
+    is_column = not re.search(r"[A-Za-z>\[]", prefix)
     row = _row(_with_decimal_points(text if is_column else message))
     return row._replace(prefix=prefix, pairs=pairs and _under_prefix(pairs, prefix))
 
@@ -218,7 +230,7 @@ def _row(text: str) -> BareRow:
         return BareRow(" ", [text])
     separator = next((mark for mark in ";\t,|" if mark in text), " ")
     cells = text.removesuffix(separator).split(separator if separator != " " else None)
-    cells = [cell.strip().strip('"') for cell in cells]
+    cells = [cell.strip().strip("\"'") for cell in cells]
     if any(re.fullmatch(rf"{NUMBER}(?:[, ]+{NUMBER})+", cell) for cell in cells):
         raise Dropped("ambiguous", "it mixes separators. Put ; between values with decimal commas")
     return BareRow(separator if len(cells) > 1 else " ", cells)

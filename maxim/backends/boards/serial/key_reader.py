@@ -19,7 +19,6 @@ from maxim.backends.boards.serial.sources import SourceTracker
 from maxim.backends.boards.units import (
     UNJUDGED,
     Calibration,
-    find_unit,
     is_unit,
     same_dimension,
     unit_name,
@@ -204,7 +203,7 @@ class KeyReader:
         if not self.understands(unit):
             return False
         misfit = self._calibration.misfit(unit)
-        if find_unit(unit) is None or misfit == UNJUDGED:
+        if misfit == UNJUDGED:
             return True
         if misfit < self._best_fit < math.inf:
             self._trackers, self._last_slots, self._unit = {}, [], None

@@ -10,8 +10,15 @@ import re
 
 from maxim.backends.boards.serial.fields import Dropped, LineField, ParsedLine, Quantity, fold
 from maxim.backends.boards.serial.quantities import DECIMAL_COMMA, Scanned, are_scales, scan_series
-from maxim.backends.boards.serial.vocabulary import ALARMS, FAILURES, STATES, has_any, label_role
-from maxim.backends.boards.units import is_unit
+from maxim.backends.boards.serial.vocabulary import (
+    ALARMS,
+    FAILURES,
+    NAMING_ROLES,
+    STATES,
+    has_any,
+    label_role,
+)
+from maxim.backends.boards.units import is_unit, unit_name
 
 _PIECE = re.compile(r"([^,;|\t:=]*+)(?:\s*+([:=]\s*+)|[,;|\t]|$)")
 _NAME = re.compile(r"['\"]?[^\W\d]")
@@ -19,10 +26,12 @@ _LINKING_WORDS = re.compile(r"(?i:sending state|is|was|now) +")
 _ASIDE = re.compile(r"(?:(?:\([^()]*\)|\[[^\[\]]*\]|[-/~*>?]+) +)+")
 _BYTES = re.compile(r"(?:(?:0x)?[0-9A-Fa-f]{1,2}(?:,? +|$)){4,}(?![:=])")
 _PREPOSITIONS = ("with", "at", "from", "after")
+_REMARK = re.compile(r"['\"]?[^\W\d]|[(\[°%]|-(?![-> ]*\d)")  # "20 -> 30" is no one value
+_DENIALS = FAILURES | {"no", "not", "cached"}
 _QUOTED = re.compile(r"'([^']+)'")
 _SYMBOL = re.compile(
     r"(?i:[mkuµμ]?(?:v|a|w|wh|ah|g|m|s|pa|bar|hz|ohms?)|[cfk]|hpa|psi|rpm|cm|rad|dps|deg ?[cf]?"
-    r"|celsius|fahrenheit|volts?|amps?|watts?|.*[^a-z ].*)"
+    r"|o[cf]|celsius|fahrenheit|volts?|amps?|watts?|.*[^a-z ].*)"
 )
 # Units that more often begin a label, as in "min temp".
 _EVERYDAY = re.compile(
@@ -168,7 +177,7 @@ class _LabelParser:
         if not unit and not aside:
             word, _, after = following.partition(" ")
             is_near = not rest.startswith("  ")
-            if after and is_near and _is_unknown_unit(label, self._mark, word, after):
+            if after and is_near and _is_unknown_unit(label, word, after):
                 field.quantity, following = Quantity(number, word), after
             elif word.isupper() and word.casefold() in STATES and after and not after.isupper():
                 field.remark, following = word, after
@@ -216,7 +225,7 @@ def _is_value(label: str, word: str, following: str) -> bool:
     role = label_role(label)
     if role == "address" or (role == "status" and label.casefold() not in ALARMS):
         return True
-    if role in ("source", "part") and (len(word) == 1 or not word.isalpha()):
+    if role in NAMING_ROLES and (len(word) == 1 or not word.isalpha()):
         return _NAME.match(following) is not None
     return word.islower() and following.split()[0].istitle() and len(following.split()[0]) > 2
 
@@ -228,13 +237,13 @@ def _stands_apart(label: str, word: str, after: str) -> bool:
     return after.startswith("  ") or (begins_anew and next_word[0].isupper())
 
 
-def _is_unknown_unit(label: str, mark: str, word: str, after: str) -> bool:
+def _is_unknown_unit(label: str, word: str, after: str) -> bool:
     if not _NAME.match(after.lstrip()) or word.casefold() in STATES or _EVERYDAY.fullmatch(word):
         return False
     if _UNIT_SHAPED.fullmatch(word) and word.islower():
         return True
-    if len(mark) == 1:  # those who print "a=1 b=2" seldom leave a gap before a unit
-        return False
+    if "_" in after.split()[0] and word.isalpha() and word.islower():
+        return True  # whoever joins a label's words with "_" leaves no gap in it
     # A unit in words is a plural. A label begins with one only to count things: "clients lost".
     counts_things = has_any(after, STATES) or _COUNTED.fullmatch(after.split()[0])
     is_plural = bool(_PLURAL.fullmatch(word)) and label_role(word[:-1]) == "other"
@@ -245,9 +254,12 @@ def _add_remark(field: LineField, remark: str) -> None:
     """Words that end a value are its unit, unless it has one or they tell a status."""
     number, unit = field.quantity
     first = remark.split()[0]
-    if has_any(remark, FAILURES) or not (_NAME.match(first) or first[0] in "([-°%"):
+    named_unit = remark.strip("()[]-. ").removeprefix("in ")
+    if has_any(remark, _DENIALS) or not _REMARK.match(remark):
         field.quantity = Quantity(" ".join(filter(None, (number, unit, remark))))
         field.other_scales = ()
+    elif unit_name(unit) in ("", "deg") and is_unit(named_unit):  # as in "70 degrees (F)"
+        field.quantity, field.is_embedded = Quantity(number, named_unit), True
     elif first.strip("()[]!.").casefold() in STATES:
         field.remark = remark
     elif unit and (is_unit(first) or first in ("per", "squared", "x")):

@@ -5,7 +5,8 @@ import re
 from maxim.backends.boards.units import is_unit
 
 _ERASED = re.compile(rb"^.*\x1b\[\d*D\x1b\[[JK]")  # a shell's prompt, wiped to make room for a log
-_ESCAPE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+_CURSOR_MOVE = re.compile(rb"\x1b\[[0-9;]*[A-Hdf]")
+_ESCAPE = re.compile(rb"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)")
 _MAC_ADDRESS = re.compile(r"(?<![\w:.])[0-9A-Fa-f]{2}(?::[0-9A-Fa-f]{2}){5,7}(?![\w:.])")
 _CLOCK = re.compile(
     r"(?<![\d.])(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d?:\d\d:\d\d(?:\.\d+)?(?:Z|\+\d\d:\d\d)?"
@@ -27,11 +28,14 @@ _ITEM = re.compile(
 _STAMP = re.compile(r"(?:\[[\d?. ]*\]|\?(?: ->)?|>) *")
 _MESSAGE = re.compile(r"\t*['{]|\t*[^\W\d]")
 _ROW = re.compile(r"[-+.\d(]")
+_LABEL = re.compile(r"(?!\[\?[\d,]*\]: *$).*: *")  # a time of day is none
 _MOST_ITEMS = 8
 
 
 def strip_colours(line: bytes) -> bytes:
-    return _ESCAPE.sub(b"", _ERASED.sub(b"", line))
+    """A move of the cursor becomes a tab, or the numbers on either side of it would join."""
+    pieces = _CURSOR_MOVE.split(_ERASED.sub(b"", line))
+    return b"\t".join(filter(None, [_ESCAPE.sub(b"", piece) for piece in pieces]))
 
 
 def hide_colons(text: str) -> str:
@@ -55,7 +59,7 @@ def split_prefix(text: str) -> tuple[str, str]:
     for end in reversed(ends[1:]):
         prefix, message = text[:end], text[end:]
         # Before a bare number, what ends in a colon is that number's label.
-        is_row = _ROW.match(message) and not prefix.rstrip().endswith(":")
+        is_row = _ROW.match(message) and not _LABEL.fullmatch(prefix)
         if is_row or _MESSAGE.match(message):
             return prefix, message
     return "", text

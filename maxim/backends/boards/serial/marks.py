@@ -7,7 +7,15 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from maxim.backends.boards.serial.fields import LineField, ParsedLine, fold
-from maxim.backends.boards.serial.vocabulary import DEBUG_LEVELS, STATES, has_any, label_role
+from maxim.backends.boards.serial.vocabulary import (
+    DEBUG_LEVELS,
+    NAMING_ROLES,
+    QUALITIES,
+    STATES,
+    Role,
+    has_any,
+    label_role,
+)
 
 
 class MarkKind(NamedTuple):
@@ -43,7 +51,7 @@ _LONGEST_BURST = 4  # lines alike in a row; any more are one sensor's
 _MOST_NEIGHBOURS = 16
 _MOST_HEADINGS = 8
 _LONGEST_PHRASE = 60
-_TOKEN = re.compile(r"[-+]?\w(?:[\w./#^-]*\w)?")
+_TOKEN = re.compile(r"[-+]?\w(?:[\w./#^@-]*\w)?")
 _NUMERAL = re.compile(r"[-+]?[\d.]+(?:m?s)?")
 _POSITION = re.compile(r"(?:(.+)\.)?(\d+)")
 
@@ -69,7 +77,9 @@ def text_marks(text: str, slot: str, kind: MarkKind) -> Marks:
         elif not _NUMERAL.fullmatch(token):
             if token not in STATES:
                 words.append(token)
-        elif token.isdigit() and role in ("address", "source", "part"):
+            elif token in QUALITIES and kind is TITLE:
+                marks[f"{slot} quality"] = Mark(HINT, token)
+        elif token.isdigit() and role in ("address", *NAMING_ROLES):
             words.append(token)
         elif not words and _is_index(token, _LARGEST_BARE_INDEX):
             marks[f"{slot} number"] = Mark(HINT, token)
@@ -100,19 +110,33 @@ def field_mark(field: LineField) -> Mark | None:
     if role == "address":
         return Mark(ADDRESS, phrase) if plain(text) and not re.search(r"^\d+\.\d+$", text) else None
     if field.quantity.value is not None:
-        if role == "other":
-            return Mark(HINT, phrase) if _is_index(text, _LARGEST_INDEX) else None
-        return Mark(INDEX, phrase) if _is_index(text, _LARGEST_BARE_INDEX) else None
+        kind = _number_kind(role, text)
+        return Mark(kind, phrase) if kind else None
+    if text.casefold() in QUALITIES:
+        return Mark(HINT, phrase)
     is_measurement = re.match(r"(?i:[-+(\[]?(?:nan|inf|ovf)$)|.*\d[ ,]", text)
     if is_measurement or not plain(text) or has_any(text, STATES):
         return None
     if role != "other":
-        return Mark(TITLE if role == "source" else INDEX, phrase)
+        return Mark(INDEX if role == "part" else TITLE, phrase)
     position = _POSITION.fullmatch(field.key)
     names_the_row = position and (position[1] or position[2] == "1")
     if names_the_row and len(text) > 1 and text[0].isalpha():
         return Mark(TITLE, plain(text)[:_LONGEST_PHRASE].strip())
     return Mark(HINT, phrase)
+
+
+def _number_kind(role: Role, number: str) -> MarkKind | None:
+    """How far a number under a label with this role is believed to name a sensor."""
+    if not number.isdigit():
+        return None
+    if role == "node":
+        return ADDRESS
+    if role == "other":
+        return HINT if _is_index(number, _LARGEST_INDEX) else None
+    if _is_index(number, _LARGEST_BARE_INDEX):
+        return INDEX
+    return HINT if role == "source" else None
 
 
 class LineMarks:

@@ -15,7 +15,7 @@ _UNITS = [
     for unit in (_PHRASE, _WORD)
 ]
 _END = re.compile(r"$|[\s,;|/()\]]")
-_END_OF_FIELD = re.compile(r" *(?:$|[,;|\t])")
+_END_OF_FIELD = re.compile(r" *(?:$|[,;|\t])|  ")
 _BETWEEN = re.compile(r" *+([,;|\t])\s*+| *+[/~(] *+| ++(?:or )?")
 _LABEL_AHEAD = re.compile(r"[^,;|\t:=]*+\s*+[:=]")
 _CLOSING = re.compile(r" *[)\]]")

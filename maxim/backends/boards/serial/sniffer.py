@@ -23,6 +23,7 @@ _LINES_SHOWN = 8
 _SAMPLE_BYTES = 2048
 _REPLAYED_BYTES = 200_000
 _MOST_PICKS = 3  # in one name
+_MOST_UNITS = 8  # of one key
 _MOST_CHANNELS = 256
 _LOST_PROBE = (-127, -250, -251, -252, -253, -254)  # what DS18B20 libraries print
 
@@ -33,6 +34,7 @@ class _Survey:
     def __init__(self) -> None:
         self.numbers = 0
         self.low, self.high, self.unit = math.inf, -math.inf, ""
+        self.units: dict[str, None] = {}  # all that came
         self.sentinels: set[int] = set()
         self.longest_gap, self._at = 0.0, math.inf
         self._is_provisional = True  # it has had only readings that were held back
@@ -45,6 +47,8 @@ class _Survey:
         if self._is_provisional and not sample.is_doubt:
             self.low, self.high, self._is_provisional = math.inf, -math.inf, False
         self.numbers += 1
+        if len(self.units) < _MOST_UNITS:
+            self.units[sample.unit] = None
         if self._is_provisional or not sample.is_doubt:
             self.low, self.high, self.unit = (
                 min(self.low, value),
@@ -157,8 +161,8 @@ def _separate(
                 names += choices
                 shared += [] if picks else [name]
             elif survey and survey.unit and not reader.understands(survey.unit):
-                is_prose = len(survey.unit.split()) > 2
-                names += [] if is_prose else [f"{name}{PICK}{fold(survey.unit)}"]
+                units = [unit for unit in survey.units if 0 < len(unit.split()) <= 2]  # no prose
+                names += [f"{name}{PICK}{fold(unit)}" for unit in units]
             elif survey:
                 surveys[name] = survey
                 names += reader.variants

@@ -5,6 +5,7 @@ mark than to the line before. A counter or a time stamp never comes back. A stat
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 from maxim.backends.boards.serial.marks import ADDRESS, MarkKind
@@ -14,6 +15,7 @@ _LEAST_EVIDENCE = -16
 _CONTRADICTION = 2
 _ASIDE_WEIGHT = 2
 _CLEARLY = 3  # times nearer
+_STEPS_KEPT = 12
 _HARMLESS = 0.02  # of a value
 _MOST_SOURCES = 64
 _NEVER_RETURNS = 6  # new marks in a row
@@ -48,6 +50,7 @@ class SourceTracker:
         self._usual: str | None = None  # the last mark that came twice in a row
         self._turn = 0
         self._strangers = 0
+        self._steps: deque[float] = deque(maxlen=_STEPS_KEPT)  # that spoke for one sensor
 
     @property
     def phrases(self) -> list[str]:
@@ -59,6 +62,11 @@ class SourceTracker:
     @property
     def _never_returns(self) -> bool:
         return self._strangers > max(self.kind.first_round, _NEVER_RETURNS)
+
+    @property
+    def _noise(self) -> float:
+        """How far one sensor's value moves. The largest step may be where two began to differ."""
+        return sorted(self._steps)[-2] if len(self._steps) > 2 else math.inf
 
     def repeat(self, readings: int, value: float | None) -> None:
         """Take more readings with the last one's mark. `value` is the newest."""
@@ -119,16 +127,20 @@ class SourceTracker:
         may_be_aside = self._usual is not None and kind.skips_strangers and kind is not ADDRESS
         is_strict = kind.needs_rhythm or may_be_aside
         from_own = _distance(value, source.value) * (_CLEARLY if is_strict else 1)
-        follows_its_mark = from_own < _distance(value, last.value)
+        step = _distance(value, last.value)
+        follows_its_mark = from_own < step
         is_brief = min(self._turn, source.turn) <= kind.longest_turn
         keeps_rhythm = not kind.needs_rhythm or self._keeps_rhythm(last, phrase)
         if follows_its_mark and is_brief and keeps_rhythm:
+            if step > _CLEARLY * self._noise:  # two sensors look like one until one warms up
+                self.evidence = max(self.evidence, 0)
             self.evidence += _ASIDE_WEIGHT if may_be_aside else kind.weight
             self.is_shared = self.evidence >= _PROOF
         elif is_strict:
             lower = max(self.evidence - _CONTRADICTION, _LEAST_EVIDENCE)
             self.evidence = _LEAST_EVIDENCE if may_be_aside else lower
             self.is_settled |= self.evidence <= 0
+            self._steps.append(step)
 
     def _awaits_a_rival(self, value: float | None) -> bool:
         """Whether a mark that had another value in the first round has yet to come again."""

@@ -14,15 +14,16 @@ FAILURES = _words("""
     null nc unavailable offline
 """)
 ALARMS = FAILURES | _words("warn warning wrn alarm alert critical crit fatal")
+# States that may also name a sensor, as in "hot side" and "cold side".
+QUALITIES = _words("high low hot cold warm cool wet dry up down")
 # Words that change while the sensor stays the same.
-STATES = ALARMS | _words("""
+STATES = _words("""
     ok okay good fine normal nominal valid ready done pass info inf notice on off true false yes no
-    high low hot cold warm cool over under overheat overheating overheated overtemp overload danger
-    idle busy run running stop stopped active inactive enabled disabled standby sleep awake open
-    closed online connected stable unstable steady rising falling up down heating cooling charging
-    discharging charged full empty moving stall stalled locked unlocked forward reverse cw ccw auto
-    manual wet dry dark bright tick tock
-""")
+    over under overheat overheating overheated overtemp overload danger idle busy run running stop
+    stopped active inactive enabled disabled standby sleep awake open closed online connected stable
+    unstable steady rising falling heating cooling charging discharging charged full empty moving
+    stall stalled locked unlocked forward reverse cw ccw auto manual dark bright tick tock
+""").union(ALARMS, QUALITIES)
 DEBUG_LEVELS = _words("debug dbg trace verbose")
 
 _STATUS_LABELS = ALARMS | _words("""
@@ -34,16 +35,19 @@ _COUNTER_LABELS = _words("""
     packet pkt msg message line record run try attempt tick ticks t ts time timestamp stamp millis
     micros ms us sec secs seconds uptime elapsed date clock epoch ip
 """)
-_SOURCE_LABELS = _words("""
-    sensor probe thermocouple thermometer thermistor device dev node channel chan ch zone room
-    location source src slave module board port slot type kind topic tag label unit
+# A number after one of these is never a measurement, as one after "probe" or "room" may be.
+_NODE_LABELS = _words("device node slave station sender host")
+_SOURCE_LABELS = _NODE_LABELS | _words("""
+    sensor probe thermocouple thermometer thermistor channel chan ch zone room location loc dev
+    source src from module board port slot type kind topic tag label unit
 """)
 _PART_LABELS = _words("motor servo joint axis wheel cell battery pack fan pump tank phase pin")
 _ADDRESSES = _words("address addr rom uid uuid mac serial sn")
 _ID_WORDS = _words("id index idx name")
 _NUMBER_WORDS = _words("number num no nr")
 
-Role: TypeAlias = Literal["address", "source", "part", "status", "counter", "other"]
+Role: TypeAlias = Literal["address", "node", "source", "part", "status", "counter", "other"]
+NAMING_ROLES = ("node", "source", "part")
 
 
 @lru_cache(maxsize=1024)
@@ -69,6 +73,8 @@ def _word_role(word: str) -> Role:
         return "status"
     if word in _COUNTER_LABELS:
         return "counter"
+    if word in _NODE_LABELS:
+        return "node"
     if word in _SOURCE_LABELS:
         return "source"
     if word in _PART_LABELS:

@@ -63,6 +63,7 @@ Core: 22.5
 Coil = 60.0*C
 Coil = 140.0*F
 Run: 8.5 furlongs
+Run: 9.5 chains
 PPV\t130
 """
 
@@ -108,6 +109,7 @@ def test_what_sniff_proposes_reads_each_sensor_in_a_rig(tmp_path, capsys):
             "coil @ degc": 60,
             "coil @ degf": 140,
             "run @ furlongs": 8.5,
+            "run @ chains": 9.5,
             "ppv": 130,
         }
     assert sorted(found["shared"]["y"]) == ["y @ rate", "y @ tilt"]

@@ -150,6 +150,14 @@ def test_a_line_is_as_old_as_its_first_byte():
     assert timed(decoder.feed(b"2.6\ntemp:5\n", 9.0)) == {"volts": (12.6, 1.0), "temp": (5, 9.0)}
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r\r\n", b"\n\r"])
+def test_a_blank_line_is_seen_whatever_ends_lines_and_splits_reads(end):
+    stream = end + end.join([b"t=1", b"t=2", b"", b""]) * 3
+    for chunks in ([stream], [bytes([byte]) for byte in stream]):
+        readings, _ = outcome(chunks, {"t @ after text"})
+        assert [each.value for each in readings["t @ after text"]] == [1, 1]
+
+
 def test_made_up_keys_cannot_crowd_out_a_wanted_one():
     values, decoder = decode("".join(f"k{n}=1\n" for n in range(1000)) + "temp=5")
     assert values == {"temp": 5}

@@ -26,6 +26,10 @@ FORMS = {
     "81.204: INFO - flow=3.25": {"flow": 3.25},
     "88213 flow=3.25": {"flow": 3.25},
     "10:02:11.040 -> 3.25,7.5": {"1": 3.25, "2": 7.5},
+    "[0:04:10.512]: 38.5 Cel ; 41.5 %RH": {"1": 38.5, "2": 41.5},
+    "\x1b[38;5;208mflow: 3.25\x1b(B\x1b[m": {"flow": 3.25},
+    "\x1b[2J\x1b[1;1Hflow: 3.25\x1b[2;1Hhead: 7": {"flow": 3.25, "head": 7},
+    "('38.5C', '998.2hPa')": {"1": 38.5, "2": 998.2},
     # Teleplot
     ">flow:1700000000123:3.25": {"flow": 3.25},
     ">flow,pumps:10:1.5;20:3.25§L/min|np": {"flow": 3.25},
@@ -85,6 +89,10 @@ def test_a_list_that_lost_a_column_is_not_read():
         "core: 38,5 C",
         "core: 38.5, 40.5",
         "core: 0 C (sensor fault)",
+        "core: 0 (no probe)",
+        "core: 0 C not connected",
+        "core: 38 -> 40",
+        "core: 38\x1b[1;20H40",
         "core: 38 max",
         "core: 5 ft 11 in",
         ">core:1:2:3",
@@ -113,6 +121,20 @@ def test_what_is_not_one_value_is_not_read(line):
         ("101.3\tF", "degC", None),
         ("101.3, unit: F", "degC", None),
         ("38.5, unit: C", "degC", 38.5),
+        ("38.5'C rh: 3", "degC", 38.5),
+        ("38.5 Â°C", "degC", 38.5),
+        ("38.5 degrees (C)", "degC", 38.5),
+        ("38.5 of max: 3", "degC", 38.5),
+        ("101.3 'F rh: 3", "degC", None),
+        ("101.3 oF rh: 3", "degC", None),
+        ("101.3  F  rh: 3", "degC", None),
+        ("101.3 degrees (F)", "degC", None),
+        ("101.3 (in F)", "degC", None),
+        ("38500 m°C rh: 3", "degC", None),
+        ("51 counts", "degC", None),
+        ("51 counts", "ticks", 51),
+        ("8.5 st gain: 128", "kg", None),
+        ("8.5 dram gain_factor: 128", "g", None),
         ("8.5 ounces", "g", None),
         ("8.5 oz gain: 128", "g", None),
         ("8.5 in gain: 128", "cm", None),
@@ -133,6 +155,22 @@ def test_a_unit_must_be_the_vitals(printed, unit, value):
         assert states[-1].startswith("the board sent")
     else:
         assert (numbers(states), states[-1]) == ({value}, value)
+
+
+@pytest.mark.parametrize(
+    ("line", "key", "is_read"),
+    [
+        ("oil=90 firkins gain=128", "oil", False),
+        ('{"unit": "F", "oil": 90}', "oil", False),
+        ('{"oil": 90, "rh": 3, "scale": "F"}', "oil", False),
+        ('{"a": {"temperature": 90}, "TempUnit": "F"}', "a.temperature", False),
+        ('{"oil": 90, "air": 70, "air_unit": "F"}', "oil", True),
+        ('{"oil": 90, "air": {"t": 70, "unit": "F"}}', "oil", True),
+        ("air=70 unit=F oil=90 unit=C", "oil", True),
+    ],
+)
+def test_a_unit_elsewhere_in_the_line_goes_to_its_own_value(line, key, is_read):
+    assert numbers(follow([line] * 4, key, Calibration("degC"))) == ({90} if is_read else set())
 
 
 def test_an_unknown_unit_can_be_vouched_for():

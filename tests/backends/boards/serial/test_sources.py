@@ -30,6 +30,9 @@ NAMED = {
         for node in (1, 2)
         for probe in (0, 1)
     ],
+    "t @ node=417": ["node=417 t=64", "node=902 t=18"],
+    "t @ id=4": ['{"t": 64, "id": 4, "unit": "C"}', '{"t": 18, "id": 5, "unit": "C"}'],
+    "t @ app tmp108@48": ["<inf> app: tmp108@48: t: 64", "<inf> app: tmp108@49: t: 18"],
     "wixdr.2 @ coil": [framed("WIXDR,C,64,C,COIL"), framed("WIXDR,C,18,C,CABIN")],
 }
 # Here only the values show it, so the first round may be read.
@@ -42,6 +45,10 @@ HINTED = {
     "t @ reading the coil": ["Reading the coil", "T: 64", "Reading the case", "T: 18"],
     "t @ k=3": ["k=3 t=64", "k=4 t=18"],
     "2 @ 1=1": ["1,64.0", "2,18.0"],
+    "t @ after text": ["T: 64", "T: 18", ""],
+    "t @ from=4107": ["from=4107 t=64", "from=5200 t=18"],
+    "t @ bulb=dry": ["bulb=dry t=64", "bulb=wet t=18"],
+    "t @ hot": ["Hot end: t=64", "Cold end: t=18"],
     "t @ no title": ["t=64", "Spare, t=18"],
 }
 
@@ -101,6 +108,22 @@ def test_a_second_sensor_that_joins_later_is_never_read():
         assert numbers(states) == {64}
         assert "more than one sensor" in states[-1]
     assert numbers(follow(["id=1 t=64"] * 9 + ["id=2 t=18"] * 9, "t")) == {64}
+
+
+def test_nodes_that_report_in_any_order_are_told_apart():
+    nodes = ["node=1 t=64", "node=2 t=18"]
+    lines = nodes * 2 + random.Random(0).choices(nodes, k=60)
+    assert numbers(follow(lines, "t")) == set()
+
+
+@pytest.mark.parametrize("form", ["sensor={} t={:.2f}", "Sensor {}\nt={:.2f}", "k={} t={:.2f}"])
+def test_sensors_that_long_agreed_are_told_apart_as_soon_as_one_warms_up(form):
+    draws = random.Random(0)
+    rounds = [(18, 18)] * 60 + [(64, 18)] * 9
+    lines = [form.format(at, t + draws.random()) for each in rounds for at, t in enumerate(each)]
+    states = follow(lines, "t")[120:]
+    assert min(numbers(states)) > 60
+    assert "more than one sensor" in states[-1]
 
 
 def test_a_value_that_every_sensors_line_repeats_is_read():

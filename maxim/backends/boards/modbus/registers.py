@@ -157,12 +157,11 @@ class ReadLocation(Location):
         """The number in these words, by address, times its power of ten."""
         start = self.start
         words = [registers[start + step] for step in range(self.count)]
-        number = self.decode(words)
-        if self.invalid and self.type:
-            bits = self._big_endian(words)
-            if number in self.invalid or any(_spells(each, bits) for each in self.invalid):
-                sent = f"{number:g} (0x{bits.hex().upper()})"
-                return NoValue(f"the board sent {sent}, which is listed as invalid")
+        number, bits = self.decode(words), self._big_endian(words)
+        is_sentinel = number in self.invalid or any(_spells(each, bits) for each in self.invalid)
+        if self.type and is_sentinel:
+            sent = f"{number:g} (0x{bits.hex().upper()})"
+            return NoValue(f"the board sent {sent}, which is listed as invalid")
         if self.scale_register is None:
             return number
         exponent = int.from_bytes(self._big_endian([registers[self.scale_register]]), signed=True)
@@ -173,7 +172,6 @@ class ReadLocation(Location):
                 f"its scale_register holds {exponent}, which is no power of ten from "
                 f"-{_LARGEST_EXPONENT} to {_LARGEST_EXPONENT}. Check that address"
             )
-        bits = self._big_endian(words)
         if bits == self._not_implemented():
             return NoValue(f'the board sent 0x{bits.hex().upper()}, which means "not implemented"')
         return number * 10.0**exponent

@@ -9,7 +9,7 @@ from maxim.backends.boards.serial.columns import Columns
 from maxim.backends.boards.serial.fields import BareRow, Dropped, LineField, ParsedLine
 from maxim.backends.boards.serial.forms import checksum, parse
 from maxim.backends.boards.serial.key_reader import BoardSample, KeyReader, split_name
-from maxim.backends.boards.serial.log_prefix import hide_colons, split_prefix, strip_colours
+from maxim.backends.boards.serial.log_prefix import hide_colons, split_prefix, strip_escapes
 from maxim.backends.boards.serial.marks import LineHistory, LineMarks
 from maxim.backends.boards.serial.templates import LineTemplates, Target
 from maxim.backends.boards.units import Calibration
@@ -127,7 +127,7 @@ class Decoder:
         if len(line) > MAX_LINE:
             raise Dropped("too long", f"it is longer than {MAX_LINE} bytes")
         if 0x1B in line:
-            line = strip_colours(line)
+            line = strip_escapes(line)
         has_sign = 0x24 in line or 0x2A in line  # "$" or "*"
         frame = _FRAME.search(line) if has_sign else None
         if frame:

@@ -292,10 +292,8 @@ class KeyReader:
         def is_split(tracker: SourceTracker) -> bool:
             takes_turns = tracker.returns > 2 or not tracker.is_settled
             is_named = even_if_equal and tracker.kind.first_round > 0 and tracker.evidence == 0
-            is_suspect = tracker.evidence > 0 and (tracker.returns > 2 or not tracker.is_settled)
-            return len(tracker.phrases) > 1 and (
-                tracker.is_shared or is_suspect or (is_named and takes_turns)
-            )
+            is_suspect = takes_turns and (is_named or tracker.evidence > 0)
+            return len(tracker.phrases) > 1 and (tracker.is_shared or is_suspect)
 
         split = [(slot, tracker) for slot, tracker in self._trackers.items() if is_split(tracker)]
         if not split:

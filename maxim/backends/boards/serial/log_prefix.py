@@ -32,7 +32,7 @@ _LABEL = re.compile(r"(?!\[\?[\d,]*\]: *$).*: *")  # a time of day is none
 _MOST_ITEMS = 8
 
 
-def strip_colours(line: bytes) -> bytes:
+def strip_escapes(line: bytes) -> bytes:
     """A move of the cursor becomes a tab, or the numbers on either side of it would join."""
     pieces = _CURSOR_MOVE.split(_ERASED.sub(b"", line))
     return b"\t".join(filter(None, [_ESCAPE.sub(b"", piece) for piece in pieces]))

@@ -14,7 +14,7 @@ from maxim.backends.boards.serial.board import READ_BYTES, READ_SECONDS
 from maxim.backends.boards.serial.decoder import Decoder
 from maxim.backends.boards.serial.fields import fold
 from maxim.backends.boards.serial.key_reader import BoardSample, split_name
-from maxim.backends.boards.serial.log_prefix import strip_colours
+from maxim.backends.boards.serial.log_prefix import strip_escapes
 from maxim.backends.boards.serial.marks import PICK
 from maxim.backends.boards.units import Calibration
 from maxim.errors import MaximError
@@ -50,11 +50,8 @@ class _Survey:
         if len(self.units) < _MOST_UNITS:
             self.units[sample.unit] = None
         if self._is_provisional or not sample.is_doubt:
-            self.low, self.high, self.unit = (
-                min(self.low, value),
-                max(self.high, value),
-                sample.unit,
-            )
+            self.low, self.high = min(self.low, value), max(self.high, value)
+            self.unit = sample.unit
         if value in _LOST_PROBE:
             self.sentinels.add(int(value))
 
@@ -179,7 +176,7 @@ def _separate(
 
 
 def _shown(line: bytes) -> str:
-    return strip_colours(line).decode(errors="backslashreplace")
+    return strip_escapes(line).decode(errors="backslashreplace")
 
 
 def _yaml(text: str) -> str:

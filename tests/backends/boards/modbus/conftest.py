@@ -6,6 +6,11 @@ from tests.backends.boards.modbus.field_devices import Gateway, Meter
 WORDS = {0: 111, 1: 0, 2: 0, 10: 222, 11: 0, 12: 0}
 
 
+@pytest.fixture(autouse=True)
+def _quick_to_reopen(monkeypatch):
+    monkeypatch.setattr("maxim.backends.boards.modbus.bus._REOPEN_SECONDS", 0.02)
+
+
 @pytest.fixture
 def rtu(tmp_path):
     yield (slave := Slave(WORDS, tmp_path / "tty"))

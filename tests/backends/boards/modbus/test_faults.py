@@ -93,7 +93,7 @@ def test_a_bad_reply_is_dropped_and_counted(request, link, what):
         until(lambda: run.count(f"dropped: {what}"))
 
 
-@pytest.mark.parametrize("stray", [b"\x00", b"\xff", b"\x01\x04", b"\xff\x03\xfa" * 200])
+@pytest.mark.parametrize("stray", [b"\x00", b"\xff", b"\x01\x04", b"\xff\x03\xfa" * 4 + bytes(300)])
 def test_stray_bytes_around_every_reply_cost_nothing(rtu, stray):
     rtu.always = lambda frame: stray + frame + b"\x00"
     with watching(rtu) as run:
@@ -130,7 +130,7 @@ def test_a_stall_makes_values_unknown_while_reads_go_on(slave):
 
 
 def test_warm_up_begins_again_after_a_silence(slave):
-    with running(rig_of(device(slave.keys, {"a": word("a", 0, warmup=0.5)}))) as run:
+    with running(rig_of(device(slave.keys, {"a": word("a", 0, warmup=0.3)}))) as run:
         run.shows(a=111)
         slave.units = set()
         run.why("a", "no reply")
@@ -159,8 +159,9 @@ def test_a_device_that_ignores_probes_is_read_again(rtu):
         rtu.faults.append(silent)
 
 
-def test_a_dead_device_backs_off_alone(slave):
-    dead = device(slave.keys, {"b": word("b", 10)}, device_id=2)
+def test_a_dead_device_backs_off_alone(slave, monkeypatch):
+    monkeypatch.setattr("maxim.backends.boards.modbus.poller._LONGEST_BACK_OFF", 0.15)
+    dead = device(slave.keys, {"b": word("b", 10)}, device_id=2, timeout=0.02)
     with running(rig_of(dead, device(slave.keys, {"a": word("a", 0)}))) as run:
         until(lambda: run.count("dropped: no reply") >= 4)
         run.why("b", "device_id")

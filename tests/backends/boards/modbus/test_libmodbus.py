@@ -1,9 +1,7 @@
 """Against libmodbus, which shares no code with pymodbus. The words are written out by hand."""
 
-import json
 import shutil
 import subprocess
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -133,11 +131,12 @@ def test_a_shipped_profile(serve, profile):
         run.shows(**expected)
 
 
-def test_the_example_rig_feels_a_flat_battery(serve, tmp_path):
+def test_the_example_rig_feels_a_flat_battery(serve, tmp_path, cli):
     example = Path(__file__).parents[4] / "hardware/rigs/battery_meter.yaml"
     port = serve("rtu", [1110, 250])["port"]
     (rig := tmp_path / "rig.yaml").write_text(example.read_text().replace("/dev/ttyUSB0", port))
-    command = [sys.executable, "-m", "maxim", "sense", rig, "--seconds", "0.1", "--json"]
-    sensed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    ran = cli("sense", str(rig), "--seconds", "0.1", "--json")
+    sensed = ran.json
+    assert ran.status == 0
     assert sensed["vitals"]["battery.voltage"]["value"] == 11.1
     assert sensed["disabled"] == ["cart_haul"]

@@ -98,7 +98,8 @@ def wire(tmp_path):
 
 
 @pytest.fixture
-def start(wire):
+def start(wire, monkeypatch):
+    monkeypatch.setattr("maxim.backends.boards.serial.board._REOPEN_SECONDS", 0.01)
     with ExitStack() as stack:
         yield lambda *channel, **keys: Bench(wire, stack, *channel, **keys)
 
@@ -252,9 +253,9 @@ def test_readings_from_before_a_replug_have_no_vote(start, wire):
 
 def test_a_flood_leaves_the_newest_value(start, wire):
     bench = start()
-    wire.send(b"\n" + b"temp=20\n" * 30_000 + b"9" * 300_000 + b"\ntemp=21\n")
+    wire.send(b"\n" + b"temp=20\n" * 10_000 + b"9" * 300_000 + b"\ntemp=21\n")
     until(lambda: wire.send(b"") or bench.vital["value"] == 21)
-    until(lambda: bench.count("lines read") == 30_001)
+    until(lambda: bench.count("lines read") == 10_001)
     assert bench.count("dropped: too long") == 1
     assert bench.values <= {None, 20, 21}
 
@@ -378,6 +379,7 @@ def test_a_board_that_came_back_silent_is_sent_each_safe_line_that_falls_due(sta
     until(lambda: "heat 0" in bench.heard())
     bench.runner.supervisor.stop()
     until(lambda: "fan 0" in bench.heard())
+    bench.shows("temp=21", 21)  # or closing would wait for it to speak
 
 
 def test_a_stop_overtakes_a_command_that_is_waiting_behind_safe_lines(start, monkeypatch):

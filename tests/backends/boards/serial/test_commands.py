@@ -1,7 +1,6 @@
 """`maxim board`, `maxim sniff` and `maxim ports`."""
 
 import itertools
-import json
 import subprocess
 import sys
 import threading
@@ -150,8 +149,8 @@ def test_check_knows_scripts(tmp_path):
     assert '"tmp" is not in "values"' in check_file(str(path), allow_code=False).error
 
 
-def test_ports_lists_what_pyserial_finds():
+def test_ports_lists_what_pyserial_finds(cli):
     from serial.tools.list_ports import comports
 
-    listed = json.loads(subprocess.check_output([*MAXIM, "ports", "--json"]))["ports"]
+    listed = cli("ports", "--json").json["ports"]
     assert {port["port"] for port in listed} == {info.device for info in comports()}

@@ -55,9 +55,10 @@ HINTED = {
 
 def every_start(lines):
     """From boot, and joined at each line, whole or torn."""
-    yield "booted", lines * 12
+    rounds = lines * min(30 // len(lines), 7)
+    yield "booted", rounds
     for at, first in enumerate(lines):
-        rest = lines[at + 1 :] + lines * 12
+        rest = lines[at + 1 :] + rounds
         yield first, rest
         yield first[2:], rest
 

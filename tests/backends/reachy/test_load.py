@@ -75,6 +75,11 @@ def test_a_raised_arm_whose_load_fits_no_unit_is_in_doubt(joint_map, declared, l
     assert "no load_unit fits" in checked(joint_map, declared, (25, state)).doubt
 
 
+def test_an_arm_that_is_raised_later_is_weighed_anew(joint_map):
+    check = checked(joint_map, None, (9, arm([0.0])), (25, arm([0.0], HELD_OUT)))
+    assert "no load_unit fits" in check.doubt
+
+
 @pytest.mark.parametrize(
     ("unit", "runs"),
     [

@@ -85,7 +85,7 @@ def test_the_base_carries_the_tips_and_takes_them_along_when_it_is_unknown(mobil
         assert {name.partition(".")[0] for name in left} == {"joint"}
 
 
-def test_repeated_doubted_and_lost_readings_are_left_out(twin):
+def test_repeated_and_lost_readings_are_left_out(twin):
     def joints():
         return {name.split(".")[1] for name in state_of(call) if name.startswith("joint")}
 

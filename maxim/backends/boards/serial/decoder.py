@@ -18,6 +18,7 @@ MAX_LINE = 4096  # bytes
 _MAX_KEYS = 256
 _KEYS_SHOWN = 12
 _DAMAGE = ("not text", "too long", "bad checksum", "no checksum")  # such a line could be anything
+_PLACED = ("no values", "first line", "unit changed")  # such a line is in the history already
 _BAUD_EVIDENCE = 32  # bytes
 _TEXT = bytes(range(0x20, 0x7F)) + b"\t\r\n\x1b"
 _FRAME = re.compile(rb"\$([^$]*)\*([0-9A-Fa-f]{1,2}) *$")
@@ -72,6 +73,7 @@ class Decoder:
         """Bytes were missed, so the next ones may be the end of a line."""
         self._pending, self._pending_at, self._first = b"", 0.0, True
         self._line_end = b""  # the LF that the last bytes ended in, if they did
+        self._history.skip_line()
         self._history.forget_headings()
         self._templates.forget()
 
@@ -119,6 +121,8 @@ class Decoder:
         self.last_drop = str(drop)
         if drop.cause != "no values":
             self._templates.forget()
+        if drop.cause not in _PLACED:
+            self._history.skip_line()
         if drop.cause in _DAMAGE:
             self._history.forget_headings()
 

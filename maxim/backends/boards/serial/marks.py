@@ -48,6 +48,7 @@ PLACE, HEADING, ALL_NAMES = "place", "heading", "all names"
 _LARGEST_INDEX = 32
 _LARGEST_BARE_INDEX = 255
 _LONGEST_BURST = 4  # lines alike in a row; any more are one sensor's
+_UNREAD = ("unread line",)  # stands for its keys
 _MOST_NEIGHBOURS = 16
 _MOST_HEADINGS = 8
 _LONGEST_PHRASE = 60
@@ -225,7 +226,7 @@ class LineHistory:
     """What earlier lines say of the next one: its headings, and its place."""
 
     def __init__(self) -> None:
-        self.place = LinePlace()
+        self.place = LinePlace(_UNREAD)
         self.clock = 0  # counts lines
         self._headings: dict[str, tuple[Mark, int]] = {}
 
@@ -233,9 +234,7 @@ class LineHistory:
         """Move on to a line with these keys."""
         self.clock += 1
         last = self.place
-        if not last.run:
-            self.place = LinePlace(keys, "the start", 1)
-        elif keys == last.keys:
+        if keys == last.keys:
             self.place = LinePlace(keys, last.after, min(last.run + 1, _LONGEST_BURST + 1))
         else:
             self.place = LinePlace(keys, last.keys[0] if last.keys else "text", 1)
@@ -256,6 +255,10 @@ class LineHistory:
         marks = text_marks(text, HEADING, TITLE) if is_decorated else text_marks(text, "note", HINT)
         self.add_headings(marks)
         return bool(marks)
+
+    def skip_line(self) -> None:
+        """Move on past a line that could not be read, so that the next does not take its place."""
+        self.advance(_UNREAD)
 
     def forget_headings(self) -> None:
         """A line was lost, and it may have been the next heading."""

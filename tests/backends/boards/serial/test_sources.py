@@ -99,6 +99,12 @@ def test_a_heading_is_not_carried_past_a_lost_line():
     assert len(decoder.feed(b"Probe: 0\nT: 64\nT: 18\n", 0.0)["t @ probe=0"]) == 1
 
 
+@pytest.mark.parametrize("lost", ["T: 6\x004", "T: 6T: 64", "T: 64,5"])
+def test_a_line_does_not_take_the_place_of_a_lost_one(lost):
+    lines = ["----", "T: 64", "T: 18"] * 3 + ["----", lost, "T: 18"]
+    assert numbers(follow(lines, "t @ after text")) == {64}
+
+
 def test_doubt_outlasts_the_sensor_that_falls_silent():
     assert numbers(follow(NAMED["t @ coil"] * 4 + ["I (7) case: t=18"] * 200, "t")) == set()
 

@@ -1,4 +1,4 @@
-"""Rig files and recordings of version 1 still open."""
+"""Rig files and recordings of every version still open."""
 
 import shutil
 from pathlib import Path
@@ -41,6 +41,15 @@ def test_a_recording_replays_what_happened(recording):
     scenario.write_text(scenario.read_text().replace("# - ", "- "))
     result = maxim.run(scenario)
     assert (result.passed, result.ticks, len(result.expectations)) == (True, 15, 4)
+
+
+def test_a_recording_of_version_2_replays_its_state():
+    with maxim.simulate(SAMPLES.parent / "v2/recording/replay.yaml") as robot:
+        angles = []
+        for _ in range(6):
+            robot.wait(0.02)
+            angles.append(robot.percept.state["joint.spindle.position"])
+    assert angles == [0.4, 0.8, 1.2, 1.6, 2, 2]
 
 
 @pytest.mark.parametrize(

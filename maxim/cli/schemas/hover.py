@@ -123,6 +123,9 @@ HOVER: dict[str, dict[str, str]] = {
         "watchdog": "Seconds without a tick after which everything halts.",
         "auto_recover": "Recovery tools that run by themselves when their part is disabled.",
     },
+    "PluginSpec": {
+        "drives": "The tools or parts that it carries out, in place of those that it claims.",
+    },
     "ReachySpec": {
         "load_unit": "What the robot's load is in. Left out, whichever the readings fit.",
     },

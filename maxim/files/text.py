@@ -10,8 +10,6 @@ from maxim.errors import MaximError
 
 MAX_FILE_BYTES = 16 * 2**20
 HEAD_BYTES = 4  # enough to tell UTF-8, UTF-16 and UTF-32 apart
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-_ENCODINGS += ["cp1252", "latin_1"]  # Python's Windows-1252 lacks five bytes, which Latin-1 has
 
 
 def read_text(path: Path) -> str:
@@ -46,13 +44,21 @@ def _decode(raw: bytes, path: Path) -> str:
 
     from charset_normalizer import from_bytes
 
-    # An editor that saves a file again leaves the encoding that it declares as it was.
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is not None and match.encoding.startswith("utf"):
+    encoding = unicode_encoding(raw)
+    # The first of these that decodes it wins. If the library scores a sample, heeds a declaration
+    # or has every UTF-16 to choose from, it misreads texts such as "unit: µs".
+    # Latin-1 stands for Windows-1252, as in browsers: Python's Windows-1252 lacks five bytes.
+    match = from_bytes(
+        raw,
+        cp_isolation=[encoding.removesuffix("-sig"), "latin_1"],
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,
+    ).best()
+    if match is not None and match.encoding != "latin_1":
         return str(match)
-    valid_utf_8, _, _ = raw.decode(errors="replace").partition("\ufffd")
-    line = valid_utf_8.count("\n") + 1
-    if match is None:
-        raise MaximError(f"{path}:{line}: not text in UTF-8 or a known encoding. Save it as UTF-8.")
+    line = raw.decode(encoding, errors="replace").partition("\ufffd")[0].count("\n") + 1
+    if encoding != "utf-8" or b"\0" in raw:
+        raise MaximError(f"{path}:{line}: not text in {encoding}. Save it as UTF-8.")
     logging.getLogger(__name__).warning("%s:%d: not UTF-8, so read as Windows-1252.", path, line)
     return raw.decode("cp1252", errors="replace")

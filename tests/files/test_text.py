@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from maxim import MaximError
 from maxim.files.text import read_text, unicode_encoding
@@ -17,6 +19,15 @@ def read(tmp_path_factory):
         return read_text(path)
 
     return saved_and_read
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")))
+@example("°")
+@example("Ã©")
+@example("effort: 87.0  # N·m\n" * 40)
+@example("load: {unit: kΩ}  # ≤ 5 €")
+def test_utf_8_is_read_as_it_is_however_odd(read, text):
+    assert read(text.encode()) == text
 
 
 @pytest.mark.parametrize(
@@ -38,8 +49,10 @@ def test_utf_8_is_read_as_it_is_in_any_script(read, text):
 
 
 @pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
-@pytest.mark.parametrize("sign", ["unit: °C", "unit: µs", "unit: N·m", "a: “b” €", "# é"], ids=len)
-@pytest.mark.parametrize("start", [SHORT, LONG], ids=len)
+@pytest.mark.parametrize(
+    "sign", ["unit: °C", "unit: µs", "unit: N·m", "a: “b” €", "# ÉÀÈÇ"], ids=len
+)
+@pytest.mark.parametrize("start", ["", SHORT, LONG], ids=len)
 def test_a_lone_sign_reads_alike_in_every_encoding(read, caplog, encoding, start, sign):
     text = f"{start}{sign}\n"
     assert read(text.encode(encoding)) == text
@@ -51,9 +64,11 @@ def test_a_comment_in_another_code_page_does_not_bar_the_file(read):
     assert read(f"{LONG}# 、\na: 1".encode("shift_jis")) == f"{LONG}# \ufffdA\na: 1"
 
 
-@pytest.mark.parametrize("raw", [SHORT.encode("utf-16")[:-1], bytes(range(256)) * 9], ids=len)
-def test_what_is_no_text_is_refused(read, raw):
-    with pytest.raises(MaximError, match=r"file:\d: not text"):
+@pytest.mark.parametrize(
+    "raw", ["a\nb".encode("utf-16")[:-1], b"\xef\xbb\xbfa\n\xe9", b"a\n\xe9\0"]
+)
+def test_what_is_no_text_is_refused_with_its_line(read, raw):
+    with pytest.raises(MaximError, match="file:2: not text"):
         read(raw)
 
 

@@ -152,10 +152,18 @@ class Robot:
             with runner.started(self._program, outputs.views, outputs.recorders):
                 self._observe()
                 yield
-                if not runner.over:
-                    runner.step(self._program.decide(runner.perception.percepts), last=True)
+                self._finish()
             result = outputs.finish(runner.result())
         self.result = result
+
+    def _finish(self) -> None:
+        """End the run with no further call. An event that has been applied still gets its tick."""
+        runner = self._runner
+        while not runner.over:
+            last = runner.engine.tick >= self._first_free_tick
+            runner.step(self._program.decide(runner.perception.percepts), last=last)
+            if not runner.over:
+                self._observe()
 
     @property
     def percept(self) -> Percept:

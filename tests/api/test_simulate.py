@@ -44,6 +44,14 @@ def test_a_program_leaves_what_a_run_of_the_same_calls_does(tmp_path):
     assert len(reports[0]) == len(reports[1])
 
 
+def test_an_event_applied_last_still_takes_effect(tmp_path):
+    with maxim.simulate("two_arm", out=tmp_path) as robot:
+        robot.apply(BREAK_LEFT)
+        unmade = robot.start(RIGHT)
+    assert robot.integrity["left_arm"] == 0.1 and robot.result.ticks == 2
+    assert unmade.result().reason == "run_ended"
+
+
 def test_time_passes_only_when_the_program_lets_it(slow):
     with maxim.simulate("two_arm", backend=slow) as robot:
         left, right = robot.start(LEFT), robot.start(RIGHT)

@@ -18,7 +18,7 @@ from maxim.runtime.safety import SafetyPolicy
 from maxim.scenarios.scenario import Scenario
 
 CAPACITY = 2000  # steps: 40 s at 50 Hz
-_STALLED_SECONDS = 5.0  # after which a run that is over no longer waits for a view
+_CATCH_UP_SECONDS = 2.5  # that a view gets for its backlog once the run is over
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,6 @@ class _StepQueue:
         self._changed = threading.Condition()
         self._closed = False
         self._error: Exception | None = None
-        self._shown = 0
         self._thread = threading.Thread(target=self._feed, name="maxim observer", daemon=True)
         self._thread.start()
 
@@ -87,7 +86,6 @@ class _StepQueue:
                 if step is None:
                     return
                 self._observer.observe(step)
-                self._shown += 1
         except Exception as error:
             with self._changed:
                 self._error = error
@@ -121,12 +119,13 @@ class ViewQueue(_StepQueue):
         log.warning("a view failed, and the run goes on: %s: %s", type(error).__name__, error)
 
     def close(self) -> None:
-        """Wait until it has seen every step, or has stalled."""
+        """Give it a while to catch up, and as long again for the last step alone."""
         self._end_input()
-        shown = None
-        while self._thread.is_alive() and shown != self._shown:
-            shown = self._shown
-            self._thread.join(_STALLED_SECONDS)
+        self._thread.join(_CATCH_UP_SECONDS)
+        with self._changed:
+            while len(self._steps) > 1:
+                self._steps.popleft()
+        self._thread.join(_CATCH_UP_SECONDS)
 
 
 class RecorderQueue(_StepQueue):

@@ -1,6 +1,7 @@
 """In real time a view cannot harm a run, and a recorder misses nothing."""
 
 import threading
+import time
 
 import pytest
 
@@ -47,11 +48,28 @@ def test_a_view_that_stalls_holds_up_nothing_and_misses_only_the_oldest_steps(mo
 
 
 def test_a_view_that_never_returns_does_not_keep_the_run_from_ending(monkeypatch):
-    monkeypatch.setattr(observers, "_STALLED_SECONDS", 0.05)
+    monkeypatch.setattr(observers, "_CATCH_UP_SECONDS", 0.05)
     with running(views=[view := Stalled()]) as run:
         pass
     assert run.result and "park" in run.left.told
     view.freed.set()
+
+
+def test_a_slow_view_skips_to_the_last_step_once_the_run_is_over(monkeypatch):
+    monkeypatch.setattr(observers, "_CATCH_UP_SECONDS", 0.2)
+    seen = []
+
+    class Slow:
+        def observe(self, step):
+            time.sleep(0.05)
+            seen.append(step)
+
+    view = observers.ViewQueue(Slow())
+    for step in range(100):
+        view.observe(step)
+    view.close()
+    until(lambda: seen and seen[-1] == 99)
+    assert len(seen) < 100
 
 
 def test_a_view_that_raises_is_dropped_and_the_robot_moves_on(caplog):

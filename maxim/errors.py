@@ -21,6 +21,11 @@ class DeviceError(MaximError):
     exit_status = 3
 
 
+def describe(error: BaseException) -> str:
+    """An error in words. One of ours speaks for itself, and any other is named by its type."""
+    return str(error) if isinstance(error, MaximError) else f"{type(error).__name__}: {error}"
+
+
 def closest(word: str, names: Iterable[str]) -> str | None:
     """The name of which `word` is probably a misspelling, if there is one."""
     import difflib  # a hook imports this module on every tool call

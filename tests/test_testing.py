@@ -114,6 +114,10 @@ BROKEN = {
         {"sense": lambda s, now: {HEAT: Measurement(np.ones(5), now)}},
         "one a world",
     ),
+    "fault of no part": (
+        {"read": lambda s, now: Reading(s.sense(now), faults={"left_arn": "burnt"})},
+        "a fault of 'left_arn', which is no part",
+    ),
     "never ends": (
         {"read": lambda s, now: Reading(s.sense(now))},
         "exactly once.*did not end",

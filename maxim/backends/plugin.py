@@ -1,17 +1,19 @@
 """Any registered backend as a rig's device."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from pydantic import ConfigDict, model_validator
 
 from maxim.arrays import Floats, Indices
 from maxim.backends.catalog import make_backend
 from maxim.backends.device import Device, DeviceSpec, device_hooks
-from maxim.backends.protocol import Binding, Commands, Endings, Reading, Simulator
+from maxim.backends.protocol import Binding, Commands, Endings, Measurement, Reading, Simulator
 from maxim.backends.state import StateSource
 from maxim.body.model import Affordance, BodyModel
-from maxim.errors import MaximError, suggest
+from maxim.errors import MaximError, describe, suggest
 from maxim.files.document import Document, Where
 from maxim.files.spec import Names
 
@@ -34,7 +36,7 @@ class PluginDevice(Device):
 
     def __init__(self, spec: PluginSpec, document: Document, where: Where) -> None:
         options = Document.of(spec.model_extra or {}).data
-        with document.at(*where):
+        with document.at(*where), _as_bad_input(f'the backend "{spec.kind}" cannot be made'):
             backend = make_backend(spec.kind, options, "Check the device's keys.")
         self.backend = backend
         self._spec, self._document, self._where = spec, document, where
@@ -48,13 +50,8 @@ class PluginDevice(Device):
     def bind(self, binding: Binding) -> Collection[str]:
         self._model = binding.model
         with self._document.at(*self._where):
-            try:
+            with _as_bad_input(f"{self._spec.kind} does not fit this body"):
                 paths = list(self.backend.bind(binding))
-            except MaximError:
-                raise
-            except Exception as error:
-                cause = f"{type(error).__name__}: {error}"
-                raise MaximError(f"{self._spec.kind} does not fit this body: {cause}") from error
             for path in paths:
                 binding.model.signal(path)
         self.startup_seconds = self._device.startup_seconds
@@ -76,7 +73,8 @@ class PluginDevice(Device):
         return self._state.state_fields() if self._state else ()
 
     def read_state(self, worlds: Indices) -> Mapping[str, float | Floats]:
-        return self._state.read_state(worlds) if self._state else {}
+        state = self._state.read_state(worlds) if self._state else {}
+        return {field: _number(value) for field, value in state.items()}
 
     def connect(self) -> None:
         self.backend.connect()
@@ -90,8 +88,37 @@ class PluginDevice(Device):
         reading = self.backend.read(now)
         if not isinstance(reading, Reading):
             raise TypeError(f"read returned {type(reading).__name__}, not a Reading")
+        reading = self._checked(reading)
         self._faults = reading.faults
         return reading
+
+    def _checked(self, reading: Reading) -> Reading:
+        """A malformed measurement is unknown. Anything else that is malformed raises."""
+        if not isinstance(reading.endings, Endings | None):
+            raise TypeError(f"its endings are a {type(reading.endings).__name__}, not Endings")
+        for part in reading.faults:
+            self._model.part(part)
+        measurements = {}
+        causes = {path: str(cause) for path, cause in reading.causes.items()}
+        for path, given in reading.measurements.items():
+            if given is None:
+                continue
+            try:
+                value, taken_at, max_age = given.value, float(given.taken_at), float(given.max_age)
+                measurements[path] = Measurement(_number(value), taken_at, max_age)
+            except (AttributeError, TypeError, ValueError):
+                causes[path] = f"{self.label} gave {given!r}, not a Measurement of a number"
+        return Reading(
+            measurements,
+            reading.endings,
+            {part: str(words) for part, words in reading.faults.items()},
+            causes,
+            str(reading.emergency or ""),
+            {
+                str(label): {str(what): int(count) for what, count in counted.items()}
+                for label, counted in reading.counts.items()
+            },
+        )
 
     def write(self, now: float, commands: Commands) -> Endings | None:
         endings = self.backend.write(now, commands)
@@ -117,6 +144,21 @@ class PluginDevice(Device):
     def close(self) -> None:
         self._closed = True
         self.backend.close()
+
+
+@contextmanager
+def _as_bad_input(what: str) -> Iterator[None]:
+    try:
+        yield
+    except MaximError:
+        raise
+    except Exception as error:
+        raise MaximError(f"{what}: {describe(error)}") from error
+
+
+def _number(value: object) -> float:
+    """The value of a rig's one world. None is NaN, which is unknown."""
+    return float(np.asarray(value, dtype=np.float64).item())
 
 
 def _affordances_named(model: BodyModel, name: str) -> list[Affordance]:

@@ -2,15 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from maxim.arrays import Floats, Indices
 from maxim.backends.device import Device, Twinnable
 from maxim.backends.estimating import Estimating
+from maxim.backends.isolation import IsolatedDevice, blaming, halt_all, subset
 from maxim.backends.ownership import NOBODY, Ownership, some
 from maxim.backends.protocol import (
     Binding,
@@ -42,16 +41,15 @@ class Rig(Device):
 
     def __init__(self, devices: Sequence[Device], ownership: Ownership, *, sensing: bool) -> None:
         self.devices = devices
+        _number_namesakes(devices)
         self._ownership = ownership
         self._sensing = sensing
         self._active = False
         self.absent: dict[int, str] = {}  # by device: why it did not connect. Only when sensing
         self._halts = 0
         self._seen: set[str] = set()
-        self._unwritable: dict[int, str] = {}
+        self._isolated = [IsolatedDevice(device) for device in devices]
         self._stateless: set[int] = set()  # the devices whose state has failed to be read
-        self._faults: dict[int, Mapping[str, str]] = {}
-        self._emergency = ""
         self._causes: Mapping[str, str] = {}  # the last before closing
         self._closed = False
 
@@ -164,7 +162,8 @@ class Rig(Device):
                     with blaming(device, "activate"):
                         device.activate()
         except BaseException:
-            self._each("halt", lambda device: device.halt(), quiet=True)
+            for trouble in halt_all(self.devices):
+                log.warning("%s", trouble)
             raise
         self._active = self._halts == halts
 
@@ -172,15 +171,12 @@ class Rig(Device):
         measurements: dict[str, Measurement] = {}
         causes: dict[str, str] = {}
         counts: dict[str, Counter[str]] = {}
-        endings, emergency, self._emergency = [], self._emergency, ""
-        for position, device in enumerate(self.devices):
-            trouble = self.absent.get(position) or self._unwritable.get(position)
-            try:
-                reading = Reading() if position in self.absent else device.read(now)
-            except Exception as error:
-                reading = Reading(faults=self._faults.get(position, {}))
-                trouble = f"{device.label} failed: {error}"
-            self._faults[position] = reading.faults
+        faults: dict[str, str] = {}
+        endings, emergency = [], ""
+        for position, device in enumerate(self._isolated):
+            reading = Reading() if position in self.absent else device.read(now)
+            trouble = self.absent.get(position) or device.trouble
+            faults |= reading.faults
             endings.append(reading.endings)
             emergency = emergency or reading.emergency
             for label, counted in reading.counts.items():
@@ -195,7 +191,6 @@ class Rig(Device):
                     measurements[path] = measurement
                     if path not in self._seen and np.isfinite(measurement.value).all():
                         self._seen.add(path)
-        faults = {part: why for each in self._faults.values() for part, why in each.items()}
         self._causes = self._causes if self._closed else causes
         return Reading(measurements, Endings.joined(endings), faults, causes, emergency, counts)
 
@@ -220,47 +215,29 @@ class Rig(Device):
         # While inactive no device is handed a command, so none is trusted to refuse it.
         active = self._active
         drivers = self._driver[commands.affordances] if active else np.full(len(commands), NOBODY)
-
-        def share(position: int) -> Commands:
-            own = drivers == position
-            return replace(
-                commands, worlds=commands.worlds[own], affordances=commands.affordances[own]
-            )
-
-        present = (at for at in range(len(self.devices)) if at not in self.absent)
-        endings = [self._write_to(at, now, share(at)) for at in present]
+        endings = [
+            device.write(now, subset(commands, drivers == position))
+            for position, device in enumerate(self._isolated)
+            if position not in self.absent
+        ]
         if len(commands):
-            endings.append(Endings.of(_unowned(call, active) for call in share(NOBODY)))
+            unowned = subset(commands, drivers == NOBODY)
+            endings.append(Endings.of(_unowned(call, active) for call in unowned))
         return Endings.joined(endings)
-
-    def _write_to(self, position: int, now: float, commands: Commands) -> Endings | None:
-        device = self.devices[position]
-        self._unwritable.pop(position, None)
-        try:
-            return device.write(now, commands)
-        except Exception as error:
-            trouble = self._unwritable[position] = f"{device.label} failed: {error}"
-        for command in commands:  # it may have started before the error
-            try:
-                self.cancel(command.world, command.affordance)
-            except DeviceError as error:
-                self._emergency = f"{command.affordance.tool} was not cancelled: {error}"
-        return Endings.of(Ending(call, "failed", "device_error", trouble) for call in commands)
 
     def cancel(self, world: int, affordance: Affordance) -> None:
         position = self._driver[affordance.index]
         if position != NOBODY:
-            device = self.devices[position]
-            try:
-                device.cancel(world, affordance)
-            except Exception as error:
-                raise DeviceError(f"{device.label}: {error}") from error
+            self._isolated[position].cancel(world, affordance)
 
     def halt(self) -> None:
         self._halts += 1
         self._active = False
-        if not self._sensing:  # a reader must not cancel what another program is doing
-            self._each("halt", lambda device: device.halt())
+        if self._sensing:  # a reader must not cancel what another program is doing
+            return
+        troubles = halt_all(self.devices)
+        if troubles:
+            raise DeviceError("; ".join(troubles))
 
     def park(self, unfit: Collection[str]) -> Sequence[str]:
         """A `halt` meanwhile leaves the remaining devices as they are."""
@@ -299,6 +276,14 @@ class Rig(Device):
             log.warning("%s", trouble)
 
 
+def _number_namesakes(devices: Sequence[Device]) -> None:
+    """Give devices that share a label their places in the file, so that a message names one."""
+    uses = Counter(device.label for device in devices)
+    for position, device in enumerate(devices):
+        if uses[device.label] > 1:
+            device.label = f"{device.label} (devices[{position}])"
+
+
 def _unowned(call: Command, active: bool) -> Ending:
     """An affordance that moves nothing has only its self_effect, which the engine applies."""
     if not active:
@@ -311,15 +296,3 @@ def _as_ending(cause: str) -> str:
     if not cause:
         return "."
     return f": {cause.rstrip('.?')}{'?' if cause.endswith('?') else '.'}"
-
-
-@contextmanager
-def blaming(device: Device, verb: str) -> Iterator[None]:
-    """A plug-in's own errors, such as a refused connection, are its device's failure."""
-    try:
-        yield
-    except MaximError:
-        raise
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise DeviceError(f"{device.label} failed to {verb}: {cause}") from error

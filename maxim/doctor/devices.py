@@ -11,13 +11,13 @@ import numpy as np
 
 from maxim.backends.boards import ports
 from maxim.backends.device import Device
+from maxim.backends.isolation import blaming
 from maxim.backends.protocol import Measurement, Reading
 from maxim.backends.reachy.joint_map import JointMap
 from maxim.backends.reachy.latches import ReadOnlyLatches, addresses_of
 from maxim.backends.reachy.link import Link
 from maxim.backends.reachy.spec import ReachySpec
 from maxim.backends.reachy.state import StateTracker
-from maxim.backends.rig import blaming
 from maxim.body.model import BodyModel, Signal
 from maxim.doctor.check import Check
 from maxim.doctor.commands import maxim, quoted

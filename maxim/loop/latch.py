@@ -88,5 +88,9 @@ class StopLatch:
             self._halt()
             self.trouble = ""
         except Exception as error:
-            self.trouble = f"The stop did not reach every device. Use the physical stop. ({error})"
-            log.error("%s", self.trouble)
+            self.report_failed_halt(error)
+
+    def report_failed_halt(self, error: Exception) -> None:
+        """Tell the operator that the robot may still be moving."""
+        self.trouble = f"The stop did not reach every device. Use the physical stop. ({error})"
+        log.error("%s", self.trouble)

@@ -10,7 +10,7 @@ from typing import Any
 from maxim.backends.replay.recording import READINGS_NAME
 from maxim.backends.viewing import WindowClosedError
 from maxim.draws import Draws
-from maxim.errors import MaximError
+from maxim.errors import MaximError, describe
 from maxim.files.jsonl import JsonlWriter
 from maxim.loop.records import Step
 from maxim.recording.event_lines import WorldLines, header_line
@@ -112,8 +112,7 @@ class Recorder:
         if isinstance(error, KeyboardInterrupt | WindowClosedError):
             self._log.end(self._end(), "interrupted")
         else:
-            kind = "" if isinstance(error, MaximError) else f"{type(error).__name__}: "
-            self._log.end(self._end(), "error", message=json_safe(f"{kind}{error}"))
+            self._log.end(self._end(), "error", message=json_safe(describe(error)))
 
 
 @contextmanager

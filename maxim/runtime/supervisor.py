@@ -14,7 +14,7 @@ from maxim.backends.ownership import some
 from maxim.backends.protocol import Reading
 from maxim.backends.rig import Rig
 from maxim.body.assessment import Assessment
-from maxim.errors import DeviceError, MaximError
+from maxim.errors import DeviceError, describe
 from maxim.loop.engine import Engine
 from maxim.runtime.clock import Clock
 from maxim.runtime.safety import SafetyPolicy, unfit_parts
@@ -56,8 +56,7 @@ class Supervisor:
         self._latch.trip(reason)
 
     def stop_for(self, error: BaseException) -> None:
-        kind = "" if isinstance(error, MaximError) else f"{type(error).__name__}: "
-        self.stop(f"an error: {kind}{error}")
+        self.stop(f"an error: {describe(error)}")
 
     def finish(self) -> None:
         """End the run with a clean shutdown: park and power off, unless it has been stopped."""
@@ -107,11 +106,19 @@ class Supervisor:
             with ExitStack() as leaving:
                 leaving.callback(backend.close)
                 backend.connect()
-                leaving.callback(backend.halt)
+                leaving.callback(self._halt)
                 yield
         finally:
             self.phase = "over"
             self._note_stop()
+
+    def _halt(self) -> None:
+        try:
+            self._engine.backend.halt()
+        except Exception as error:
+            if self._policy.hardware:
+                self._latch.report_failed_halt(error)
+            raise
 
     @contextmanager
     def powered(self) -> Iterator[None]:

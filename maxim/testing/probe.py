@@ -168,6 +168,9 @@ class Probe:
         require(isinstance(reading, Reading), READ, f"read returned {reading!r}, not a Reading")
         for path in reading.measurements:
             require(path in self._measured, BIND, f"read measures {path!r}, which bind left out")
+        parts = [part.path for part in self.model.parts]
+        for part in reading.faults:
+            require(part in parts, READ, f"a fault of {part!r}, which is no part")
         for path, signal in self._measured.items():
             self.state.values[signal.row] = np.nan
             measurement = reading.measurements.get(path)

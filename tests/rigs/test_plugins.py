@@ -2,13 +2,14 @@
 
 import json
 import re
+import threading
 from pathlib import Path
 
 import pytest
 import yaml
 
 import maxim
-from maxim.backends import Reading
+from maxim.backends import Measurement, Reading
 from maxim.rigs.loading import load_rig
 from maxim.runtime.factory import rig_runner
 from tests.backends.slow import HEAT, SlowDevice
@@ -16,6 +17,7 @@ from tests.cli.conftest import cli  # noqa: F401
 from tests.rigs.bench import LEFT, RIGHT
 from tests.rigs.composed import driving
 from tests.runtime.test_rig_runs import MILD
+from tests.support import until
 
 ARMS = ["left_arm", "right_arm", "left_gripper", "right_gripper"]
 
@@ -26,6 +28,8 @@ def made(register_backend):
     devices = []
 
     def factory(ticks=3, measures=(HEAT,), fail=""):
+        if fail == "factory":
+            raise FileNotFoundError("no driver")
         devices.append(device := SlowDevice(ticks, measures))
         if fail:
             setattr(device, fail, lambda *_: int("not a robot"))
@@ -86,6 +90,83 @@ def test_two_that_would_carry_out_everything_are_refused_until_the_file_chooses(
     assert [moves(device) for device in made] == [[LEFT], [RIGHT]]
 
 
+LONG = 10**6  # ticks
+TWO = ({"drives": ["left_arm"], "ticks": LONG}, {"measures": [], "ticks": LONG})
+
+
+def test_a_stop_reaches_every_device_while_one_hangs(made, monkeypatch):
+    monkeypatch.setattr("maxim.backends.isolation.HALT_SECONDS", 0.2)
+    with driving(rig(*TWO)) as run:
+        first, second = made
+        run.start(RIGHT)
+        freed = threading.Event()
+        first.halt = lambda: freed.wait(30)
+        run.runner.supervisor.stop()
+        assert not second.active and not freed.is_set()
+        assert "physical stop" in run.latch.trouble
+        assert "toy (devices[0]) failed to halt: no answer" in run.latch.trouble
+        freed.set()
+
+
+@pytest.mark.parametrize("method", ["read", "write"])
+def test_one_that_measures_nothing_runs_no_call_while_it_fails(made, method, caplog):
+    with driving(rig(*TWO)) as run:
+        first, second = made
+        run.start(LEFT)
+        run.start(RIGHT)
+        setattr(second, method, lambda *_: int("unplugged"))
+        assert run.ending() == (RIGHT, "failed", "device_error")
+        assert not second.left and first.left
+        assert run.call(RIGHT) == ("failed", "device_error") and moves(second) == [RIGHT]
+        delattr(second, method)
+        run.ticks()
+        run.start(RIGHT)
+    assert caplog.text.count("toy (devices[1]) failed") == 1
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        lambda now: {HEAT: Measurement(None, now)},
+        lambda now: {HEAT: Measurement("n/a", now)},
+        lambda now: {HEAT: Measurement([25.0, 26.0], now)},
+        lambda now: {HEAT: Measurement(25.0, None)},
+        lambda now: {HEAT: 25.0},
+        lambda now: None,
+    ],
+)
+def test_a_malformed_measurement_is_unknown_and_the_rig_goes_on(made, given):
+    with driving(rig(*TWO)) as run:
+        run.start(RIGHT)
+        made[0].sense = given
+        until(lambda: run.monitor.latest.summary()["vitals"][HEAT]["value"] is None)
+        assert run.call(LEFT)[0] == "refused" and made[1].left
+
+
+def test_a_fault_of_no_part_is_a_failure_of_its_device(made):
+    with driving(rig(*TWO)) as run:
+        run.start(RIGHT)
+        made[1].read = lambda now: Reading(faults={"right_arn": "burnt"})
+        assert run.ending() == (RIGHT, "failed", "device_error")
+        assert 'Did you mean "right_arm"' in run.runner.requests.submit(RIGHT).result(30).message
+
+
+def test_malformed_state_is_unknown(made, monkeypatch, caplog):
+    monkeypatch.setattr(SlowDevice, "state_fields", lambda _: ["base.x"], raising=False)
+    monkeypatch.setattr(SlowDevice, "read_state", lambda *_: {"base.x": "n/a"}, raising=False)
+    runner = rig_runner(load_rig(rig()))
+    runner.follow([0])
+    runner.run(seconds=0.02)
+    assert runner.latest.state.of(0) == {} and "toy gave no state" in caplog.text
+
+
+def test_a_halt_that_fails_at_the_end_points_to_the_physical_stop(made, caplog):
+    runner = rig_runner(load_rig(rig({"fail": "halt"})), activate=True)
+    with pytest.raises(maxim.DeviceError, match="toy failed to halt"):
+        runner.run(seconds=0)
+    assert "Use the physical stop" in caplog.text
+
+
 def test_a_tool_that_does_nothing_on_a_rig_is_warned_of(made, caplog):
     spends = {"affordances": {"rest": {"self_effect": {"stamina": 0.1}}}}
     body = {"component": {"extends": "two_arm"}, "entity": {"modulators": {"battery": spends}}}
@@ -108,6 +189,7 @@ def test_a_tool_that_does_nothing_on_a_rig_is_warned_of(made, caplog):
         ({"tick": 3}, 2, 'Did you mean "ticks"?'),
         ({"drives": ["left_arn"]}, 2, "devices[0].drives[0]: no tool or part"),
         ({"measures": ["left_arm.heat"]}, 2, 'devices[0]: no vital or sensor "left_arm.heat"'),
+        ({"fail": "factory"}, 2, 'devices[0]: the backend "toy" cannot be made: FileNotFoundError'),
         ({"fail": "bind"}, 2, "devices[0]: toy does not fit this body: ValueError"),
         ({"fail": "connect"}, 3, "toy failed to connect: ValueError"),
         ({"fail": "activate"}, 3, "toy failed to activate: ValueError"),

@@ -20,13 +20,19 @@ class PhysicalUnit(NamedTuple):
 _TABLE: dict[str, dict[str, float]] = {
     "voltage": {"~V ~volt vdc vac vrms": 1},
     "current": {"~A ~amp ~ampere": 1},
-    "power": {"~W ~watt": 1, "hp horsepower": 745.7},
-    "energy": {"~Wh watthour": 1, "~J ~joule": 1 / 3600},
-    "charge": {"~Ah amphour": 1},
+    "power": {"~W ~watt": 1, "~VA": 1, "~var": 1, "hp horsepower": 745.7},
+    "energy": {"~Wh ~watthour": 1, "~J ~joule": 1 / 3600, "BTU": 0.293071, "kcal": 1.162222},
+    "charge": {"~Ah ~amphour": 1},
     "resistance": {"~ohm": 1},
     "frequency": {"~Hz ~hertz": 1},
     "angle": {"deg degree °": 1, "rad radian": 180 / math.pi, "rev revolution turn": 360},
-    "angular speed": {"deg/s dps": 1, "mdps": 1e-3, "rad/s": 180 / math.pi, "rpm": 6, "rps": 360},
+    "angular speed": {
+        "deg/s dps": 1,
+        "mdps": 1e-3,
+        "rad/s": 180 / math.pi,
+        "rpm rev/min r/min rotations/minute": 6,
+        "rps rev/s": 360,
+    },
     # One dimension, since a load cell's kilograms are a force.
     "weight": {
         "~g ~gram ~gramme ~gf gm": 1,
@@ -35,11 +41,13 @@ _TABLE: dict[str, dict[str, float]] = {
         "oz ozf ounce": 28.349523,
         "ozt": 31.103477,
         "grain gr gn": 0.06479891,
+        "dwt pennyweight": 1.555174,
         "carat ct": 0.2,
         "stone st": 6350.29318,
         "kip": 453592.37,
         "tonne ton": 1e6,
         "~N ~newton": 1000 / 9.80665,
+        "daN": 10_000 / 9.80665,
     },
     "torque": {
         "~Nm newtonmeter newtonmetre": 1,
@@ -53,6 +61,7 @@ _TABLE: dict[str, dict[str, float]] = {
         "~m ~meter ~metre": 1,
         "cm centimeter centimetre": 0.01,
         "in inch inches": 0.0254,
+        "thou": 2.54e-5,
         "ft foot feet": 0.3048,
         "yd yard": 0.9144,
         "mi mile": 1609.344,
@@ -76,18 +85,29 @@ _TABLE: dict[str, dict[str, float]] = {
         "~Pa ~pascal": 1,
         "hPa hectopascal": 100,
         "~bar": 1e5,
-        "psi psig psia": 6894.757,
+        "psi psig psia psid lb/in^2": 6894.757,
+        "psf lb/ft^2": 47.88026,
         "atm atmosphere": 101325,
         "mmHg torr": 133.3224,
         "inHg": 3386.389,
+        "mmH2O": 9.80665,
         "cmH2O": 98.0665,
-        "inH2O": 249.089,
+        "inH2O inWC": 249.089,
     },
     "volume": {"~L ~liter ~litre": 1, "gal gallon": 3.785412, "m^3": 1000},
-    "flow": {"~L/min lpm": 1, "~L/h lph": 1 / 60, "~L/s": 60, "gal/min gpm": 3.785412},
-    "share": {"% percent pct %rh rh": 1, "ppm": 1e-4, "ppb": 1e-7},
+    "flow": {
+        "~L/min lpm slpm slm": 1,
+        "~L/h lph": 1 / 60,
+        "~L/s": 60,
+        "sccm": 1e-3,
+        "m^3/h m3/h": 1000 / 60,
+        "gal/min gpm": 3.785412,
+        "gal/h gph": 3.785412 / 60,
+        "cfm scfm ft^3/min": 28.31685,
+    },
+    "share": {"% percent pct %rh percentrh rh": 1, "ppm": 1e-4, "ppb": 1e-7},
     "density": {"~g/m^3": 1},
-    "illuminance": {"lux lx": 1},
+    "illuminance": {"lux lx": 1, "fc footcandle": 10.76391},
     "magnetic field": {"~T ~tesla": 1, "gauss": 1e-4, "mgauss milligauss": 1e-7},
     "level": {"dB dBm dBA decibel": 1},
 }
@@ -96,6 +116,7 @@ _TEMPERATURES = {
     PhysicalUnit("degF", "temperature", 5 / 9, -160 / 9): "f fahr fahrenheit farenheit",
     PhysicalUnit("mdegC", "temperature", 1e-3): "mc millicelsius",
     PhysicalUnit("K", "temperature", 1, -273.15): "k kelvin",
+    PhysicalUnit("degR", "temperature", 5 / 9, -273.15): "degr °r rankine",
 }
 _PREFIXES = {("", ""): 1, ("u", "micro"): 1e-6, ("m", "milli"): 1e-3, ("k", "kilo"): 1e3}
 # Units with no size.
@@ -132,6 +153,8 @@ _UNITS = dict(_units())
 def find_unit(text: str) -> PhysicalUnit | None:
     """The unit that `text` spells, in any letter case, or None for free text."""
     plain = _DEGREES.sub("", text.strip()).casefold().translate(_SYMBOLS)
+    plain = re.sub(r"\bsquare (\w+)|\b(\w+) squared\b", r"\1\2^2", plain)
+    plain = re.sub(r"\bcubic (\w+)", r"\1^3", plain)
     plain = re.sub(r"(?<=/[sm])([23])$", r"^\1", plain.replace(" per ", "/"))
     plain = re.sub(r"(?<=\w)[ *·.-](?=[^\W\d])|(?<=%) ", "", plain)
     return _spelled(plain) or _ratio(plain)
@@ -139,7 +162,18 @@ def find_unit(text: str) -> PhysicalUnit | None:
 
 def _spelled(plain: str) -> PhysicalUnit | None:
     is_plural = plain.endswith("s") and (len(plain) > 3 or plain in ("lbs", "kgs", "kts", "hrs"))
-    return _UNITS.get(plain) or (_UNITS.get(plain[:-1]) if is_plural else None)
+    return _UNITS.get(plain) or (_UNITS.get(plain[:-1]) if is_plural else _power(plain))
+
+
+def _power(plain: str) -> PhysicalUnit | None:
+    """As in "inches^2"."""
+    spelling, _, power = plain.partition("^")
+    base = _spelled(spelling) if power in ("2", "3") else None
+    if base is None:
+        return None
+    name = f"{base.name}^{power}"
+    made_up = PhysicalUnit(name, f"{base.dimension}^{power}", base.size ** int(power))
+    return _UNITS.get(name.casefold(), made_up)
 
 
 def _ratio(plain: str) -> PhysicalUnit | None:

@@ -312,6 +312,8 @@ class Decoder:
             return "the board has printed nothing. Check the port, and that its program is running"
         if self.last_drop and not self._first:
             return f"no line could be read; the last was dropped: {self.last_drop}"
+        if self.read:  # each was taken for a header
+            return "its lines hold no values that can be read. Print them as name=value"
         return "the board has not ended a line. Check the baud rate, and that it uses println"
 
 

@@ -38,7 +38,9 @@ _BANNER = re.compile(r"[-=*#_~]{2}[-=*#_~ ]*+(?:[^=:]*+=*+|.*[-=*#_~]{2})")
 _NUMBER_AHEAD = rf"(?=[(\[]?(?:[-+]?\.?\d|{FAILURE}(?!\w)))"
 _LINK = re.compile(rf" (?:is|was|>>|->) +{_NUMBER_AHEAD}")
 _NAME_THEN_NUMBER = re.compile(rf"(?<![^\s,;|:])([^\W\d][^\s,;|:=]*+)[ \t,;|]++{_NUMBER_AHEAD}")
-_UNIT_KEY = re.compile(r"(?P<parent>(?:.*\.)?+)(?P<stem>.*?)[ _-]?(?:units?|uom|scale)")
+_UNIT_KEY = re.compile(
+    r"(?P<parent>(?:.*\.)?+)(?P<stem>.*?)[ _-]?(?:units?(?:[ _]of[ _]measure\w*)?|uom|scale)"
+)
 _UNIT_AFTER_NUMBER = re.compile(r"\d ?$")
 
 
@@ -224,7 +226,7 @@ def _leaves(key: str, node: Any) -> Iterator[tuple[str, str]]:
 
 
 def _row(text: str) -> BareRow:
-    if text[0] + text[-1] in ("()", "[]"):
+    if text[0] + text[-1] in ("()", "[]", "<>"):
         text = text[1:-1]
     if "\t" not in text and quantity(text):
         return BareRow(" ", [text])

@@ -6,11 +6,10 @@ from maxim.backends.boards.units import is_unit
 
 _ERASED = re.compile(rb"^.*\x1b\[\d*D\x1b\[[JK]")  # a shell's prompt, wiped to make room for a log
 _CURSOR_MOVE = re.compile(rb"\x1b\[[0-9;]*[A-Hdf]")
-_ESCAPE = re.compile(rb"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)")
+_ESCAPE = re.compile(rb"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B|\][^\x07\x1b]*+(?:\x07|\x1b\\))")
 _MAC_ADDRESS = re.compile(r"(?<![\w:.])[0-9A-Fa-f]{2}(?::[0-9A-Fa-f]{2}){5,7}(?![\w:.])")
-_CLOCK = re.compile(
-    r"(?<![\d.])(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d?:\d\d:\d\d(?:\.\d+)?(?:Z|\+\d\d:\d\d)?"
-)
+_DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
+_CLOCK = re.compile(rf"(?<![\d.])(?:{_DATE}[T ])?\d\d?:\d\d:\d\d(?:\.\d+)?(?:Z|\+\d\d:\d\d)?")
 _LEVEL = r"(?:TRACE|VERBOSE|DEBUG|DBG|INFO|NOTICE|WARN(?:ING)?|ERROR|CRITICAL|FATAL|ALARM|ALERT|OK)"
 _ITEM = re.compile(
     rf"""(?:
@@ -21,6 +20,7 @@ _ITEM = re.compile(
       | {_LEVEL}(?=:|\ +(?![A-Z]{{2}})\S)            # but not the label "ERROR COUNT"
       | [\w.]+(?=\ -\ {_LEVEL}\ -)                    # a Python logger's name
       | (?:\d+\.\d+|\d{{3,}})(?=:\ {_LEVEL})           # seconds or milliseconds since the start
+      | \(\ *\d{{4,}}\) | \+?\d{{4,}}ms(?=\ )          # the same; shorter ones begin labels
       | (?P<uptime>\d+(?:\.\d+)?)(?=\ +(?P<next>[A-Za-z]\w*+)[^:=]*+[:=])
     )(?:\ *(?:->|:|[-|](?=\ )))?\ *""",
     re.VERBOSE,

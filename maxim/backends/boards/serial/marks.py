@@ -47,6 +47,7 @@ PICK = " @ "  # between a key and each phrase
 PLACE, HEADING, ALL_NAMES = "place", "heading", "all names"
 _LARGEST_INDEX = 32
 _LARGEST_BARE_INDEX = 255
+_LARGEST_NAMED_INDEX = 999  # as in "Kiln 410"
 _LONGEST_BURST = 4  # lines alike in a row; any more are one sensor's
 _UNREAD = ("unread line",)  # stands for its keys
 _MOST_NEIGHBOURS = 16
@@ -54,6 +55,13 @@ _MOST_HEADINGS = 8
 _LONGEST_PHRASE = 60
 _TOKEN = re.compile(r"[-+]?\w(?:[\w./#^@-]*\w)?")
 _NUMERAL = re.compile(r"[-+]?[\d.]+(?:m?s)?")
+_IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
+# An uptime, the milliseconds of a time of day, and a level that tells how the value stands.
+_PASSING = re.compile(r"[EWIDV] \([\d?]+\)|\[[EWI]\]|\[ +[\d.]{3,}\]|\?,\d+")
+_WARNING = re.compile(r"\b(?:[EW]|(?i:warn\w*|wrn|err\w*|alarm|alert|critical|fatal))\b")
+_QUIET_LEVEL = re.compile(r"\[([DVCS])\]")
+# After a file's name or a level, as in "[main.c:40]" and "[D][dht:048]", but not in "[ID:2]".
+_SOURCE_LINE = re.compile(r"(?:\.[a-z]{1,3}|\[[EWIDVCS]\]\[[^\[\]:]*+):(\d+)\]")
 _POSITION = re.compile(r"(?:(.+)\.)?(\d+)")
 
 
@@ -75,7 +83,7 @@ def text_marks(text: str, slot: str, kind: MarkKind) -> Marks:
             words.append(token)
         elif token in DEBUG_LEVELS:
             marks["level"] = Mark(HINT, token)
-        elif not _NUMERAL.fullmatch(token):
+        elif not _NUMERAL.fullmatch(token) or _IP_ADDRESS.fullmatch(token):
             if token not in STATES:
                 words.append(token)
             elif token in QUALITIES and kind is TITLE:
@@ -84,8 +92,9 @@ def text_marks(text: str, slot: str, kind: MarkKind) -> Marks:
             words.append(token)
         elif not words and _is_index(token, _LARGEST_BARE_INDEX):
             marks[f"{slot} number"] = Mark(HINT, token)
-        elif role != "counter" and _is_index(token, _LARGEST_INDEX):
-            marks[f"{slot} number"] = Mark(INDEX if kind is TITLE else HINT, f"{words[-1]} {token}")
+        elif words and role != "counter" and _is_index(token, _LARGEST_NAMED_INDEX):
+            is_index = kind is TITLE and _is_index(token, _LARGEST_INDEX)
+            marks[f"{slot} number"] = Mark(INDEX if is_index else HINT, f"{words[-1]} {token}")
     if words:
         marks[slot] = Mark(kind, " ".join(words)[:_LONGEST_PHRASE].strip())
     return marks
@@ -96,9 +105,17 @@ def _is_index(text: str, largest: int) -> bool:
 
 
 def _prefix_marks(prefix: str) -> Marks:
-    # A level of one letter, an uptime and a line of source code say nothing of the sensor.
-    tag = re.sub(r"[EWIDV] \([\d?]+\)|\[[EWIDVCS]\]|\[ +[\d.]+\]|:\d+(?=\])|\?,\d+", " ", prefix)
-    return text_marks(tag, "tag", TITLE)
+    """A line of source code or a level's letter is only a hint, since one sensor's may vary."""
+    marks = {}
+    source = _SOURCE_LINE.search(prefix)
+    if source:
+        if not _WARNING.search(prefix):  # it comes from another line as the value changes
+            marks["source line"] = Mark(HINT, f"line {source[1]}"[:_LONGEST_PHRASE])
+        prefix = prefix[: source.start(1)] + prefix[source.end(1) :]
+    level = _QUIET_LEVEL.search(prefix)
+    if level:
+        marks["level"] = Mark(HINT, level[1].casefold())
+    return marks | text_marks(_QUIET_LEVEL.sub(" ", _PASSING.sub(" ", prefix)), "tag", TITLE)
 
 
 def field_mark(field: LineField) -> Mark | None:
@@ -146,7 +163,7 @@ class LineMarks:
     def __init__(self, line: ParsedLine, measured: Collection[str]) -> None:
         """`measured` are the keys that the rig reads: a small number there is no mere hint."""
         self._line = line
-        self._shared = dict(_prefix_marks(line.prefix)) if line.prefix else {}
+        self._shared = _prefix_marks(line.prefix) if line.prefix else {}
         if line.words:
             self._shared |= text_marks(" ".join(line.words), "word", HINT)
         self.by_position: dict[int, Mark] = {}

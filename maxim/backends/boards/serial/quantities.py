@@ -8,7 +8,8 @@ from maxim.backends.boards.units import find_unit, is_unit, same_dimension, unit
 
 _NUMBER = re.compile(rf"{NUMBER}|{FAILURE}")
 _WORD = r"[^\s\d,;|:=()\[\]/.](?:(?!/ ?[-\d])[^\s,;|:=()\[\]])*+"
-_PHRASE = rf"(?i:deg(?:rees?|s)?\.?|[°º*%]) {_WORD}|{_WORD} per {_WORD}"
+_POWER = rf"(?i:square |cubic )?{_WORD}(?i: squared)?"
+_PHRASE = rf"(?i:deg(?:rees?|s)?\.?|[°º*%]|percent) {_WORD}|{_POWER} (?i:per) {_POWER}"
 # The longer reading is tried first. What stands right before ":" or "=" is a label.
 _UNITS = [
     re.compile(rf"( *+)(?:({unit})|\(({unit})\)|\[({unit})\])(?!\s*[:=])")

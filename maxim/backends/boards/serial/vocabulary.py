@@ -41,7 +41,7 @@ _SOURCE_LABELS = _NODE_LABELS | _words("""
     sensor probe thermocouple thermometer thermistor channel chan ch zone room location loc dev
     source src from module board port slot type kind topic tag label unit
 """)
-_PART_LABELS = _words("motor servo joint axis wheel cell battery pack fan pump tank phase pin")
+_PART_LABELS = _words("motor servo joint axis wheel cell battery pack fan pump tank phase pin gpio")
 _ADDRESSES = _words("address addr rom uid uuid mac serial sn")
 _ID_WORDS = _words("id index idx name")
 _NUMBER_WORDS = _words("number num no nr")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from maxim.backends.boards.serial.decoder import Decoder
 from maxim.backends.boards.units import Calibration
 from tests.backends.boards.serial.streams import follow, numbers
 
@@ -25,6 +26,11 @@ FORMS = {
     "2031-03-04 10:02:11,040 - pump - INFO - flow=3.25": {"flow": 3.25},
     "81.204: INFO - flow=3.25": {"flow": 3.25},
     "88213 flow=3.25": {"flow": 3.25},
+    "04/03/2031 10:02:11 flow=3.25": {"flow": 3.25},
+    "(88213) flow=3.25": {"flow": 3.25},
+    "+88213ms flow=3.25": {"flow": 3.25},
+    "\x1b]0;pump\x07flow=3.25": {"flow": 3.25},
+    "<3.25,7.5,2>": {"1": 3.25, "2": 7.5, "3": 2},
     "10:02:11.040 -> 3.25,7.5": {"1": 3.25, "2": 7.5},
     "[0:04:10.512]: 38.5 Cel ; 41.5 %RH": {"1": 38.5, "2": 41.5},
     "\x1b[38;5;208mflow: 3.25\x1b(B\x1b[m": {"flow": 3.25},
@@ -57,6 +63,8 @@ FORMS = {
     "[pump] flow=3.25": {"flow": 3.25, "[pump] flow": 3.25},
     "pull: 8.5 oz gain: 128": {"oz gain": 128},
     "'flow': 3.25": {"'flow'": 3.25},
+    "(100) flow=3.25": {"(100) flow": 3.25},
+    "500ms mean: 3.25": {"500ms mean": 3.25},
     "ERROR COUNT: 3": {"error count": 3},
     "core=38.5, 5 V rail=4.9": {"core": 38.5, "5 v rail": 4.9},
     "core: 38.5 min core: 12 clients joined: 3": {"core": 38.5, "min core": 12},
@@ -113,6 +121,14 @@ def test_what_is_not_one_value_is_not_read(line):
         ("38.5°C (101.3°F) rh: 3", "degC", 38.5),
         ("8.5 pounds", "lb", 8.5),
         ("8.5 kilometers per hour", "km/h", 8.5),
+        ("8.5 revolutions per minute", "rpm", 8.5),
+        ("8.5 r/min", "rpm", 8.5),
+        ("8.5 meters per second squared", "m/s^2", 8.5),
+        ("8.5 pounds per square inch", "psi", 8.5),
+        ("8.5 micrograms per cubic meter", "ug/m3", 8.5),
+        ("8.5 cubic meters per hour", "m3/h", 8.5),
+        ("8.5 kilowatt hours", "kWh", 8.5),
+        ("8.5 percent RH", "%", 8.5),
         ("8.5 furlongs", "furlong", 8.5),
         ("8.5 percent full: 1", "degC", 8.5),
         ("8.5 in flow: 1", "V", 8.5),
@@ -146,6 +162,13 @@ def test_what_is_not_one_value_is_not_read(line):
         ("8.5 cd/m2 gain: 128", "lux", None),
         ("8.5 m per second", "m", None),
         ("8.5 kg cm", "kg", None),
+        ("8.5 meters per second squared", "m/s", None),
+        ("8.5 pounds per square inch gain: 128", "lb", None),
+        ("8.5 CFM Total: 3", "L/min", None),
+        ("8.5 mmH2O gain: 128", "Pa", None),
+        ("8.5 kVA pf: 1", "W", None),
+        ("8.5 daN gain: 128", "kg", None),
+        ("560 Rankine Gain: 128", "degC", None),
     ],
 )
 def test_a_unit_must_be_the_vitals(printed, unit, value):
@@ -164,6 +187,7 @@ def test_a_unit_must_be_the_vitals(printed, unit, value):
         ('{"unit": "F", "oil": 90}', "oil", False),
         ('{"oil": 90, "rh": 3, "scale": "F"}', "oil", False),
         ('{"a": {"temperature": 90}, "TempUnit": "F"}', "a.temperature", False),
+        ('{"oil": 90, "unit_of_measurement": "°F"}', "oil", False),
         ('{"oil": 90, "air": 70, "air_unit": "F"}', "oil", True),
         ('{"oil": 90, "air": {"t": 70, "unit": "F"}}', "oil", True),
         ("air=70 unit=F oil=90 unit=C", "oil", True),
@@ -171,6 +195,12 @@ def test_a_unit_must_be_the_vitals(printed, unit, value):
 )
 def test_a_unit_elsewhere_in_the_line_goes_to_its_own_value(line, key, is_read):
     assert numbers(follow([line] * 4, key, Calibration("degC"))) == ({90} if is_read else set())
+
+
+def test_lines_of_mere_words_are_not_blamed_on_a_missing_line_end():
+    decoder = Decoder(None)
+    decoder.feed(b"\nT38.5 H41.5\n" * 3, 0.0)
+    assert decoder.why_missing(9600).startswith("its lines hold no values")
 
 
 def test_an_unknown_unit_can_be_vouched_for():

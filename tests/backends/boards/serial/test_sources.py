@@ -33,6 +33,10 @@ NAMED = {
     "t @ node=417": ["node=417 t=64", "node=902 t=18"],
     "t @ id=4": ['{"t": 64, "id": 4, "unit": "C"}', '{"t": 18, "id": 5, "unit": "C"}'],
     "t @ app tmp108@48": ["<inf> app: tmp108@48: t: 64", "<inf> app: tmp108@49: t: 18"],
+    "t @ id 002": ["[ID:001] Pos:512 T:18", "[ID:002] Pos:300 T:64"],
+    "t @ kiln 3": ["[52113][kiln:3] t=64", "[52114][kiln:4] t=18"],
+    "t @ 10.0.0.7": ["[10.0.0.7] t=64", "[10.0.0.8] t=18"],
+    "t @ gpio=4": ["t=64 gpio=4", "t=18 gpio=5"],
     "wixdr.2 @ coil": [framed("WIXDR,C,64,C,COIL"), framed("WIXDR,C,18,C,CABIN")],
 }
 # Here only the values show it, so the first round may be read.
@@ -49,6 +53,11 @@ HINTED = {
     "t @ from=4107": ["from=4107 t=64", "from=5200 t=18"],
     "t @ bulb=dry": ["bulb=dry t=64", "bulb=wet t=18"],
     "t @ hot": ["Hot end: t=64", "Cold end: t=18"],
+    "t @ kiln 410": ["Kiln 410: t=64", "Kiln 411: t=18"],
+    "t @ kiln 412": ["== Kiln 412 ==", "T: 64", "== Kiln 413 ==", "T: 18"],
+    "t @ line 40": ["[main.c:40] t=64", "[main.c:52] t=18"],
+    "t @ c": ["[C] t=64", "[D] t=18"],
+    "t @ 7": ["[ 7] t=64", "[12] t=18"],
     "t @ no title": ["t=64", "Spare, t=18"],
 }
 
@@ -155,6 +164,8 @@ ONE_SENSOR = {
     "status line": lambda n, t: ["Too hot!"] * (t > 50) + [f"t={t}"],
     "alarm": lambda n, t: [f"t={t}" + " alarm=1" * (t > 50)],
     "level": lambda n, t: [f"{'W' if t > 50 else 'I'} ({n}) oven: t={t}"],
+    "source line": lambda n, t: [f"[{'EI'[t < 50]}][oven.cpp:{t}] t={t}"],
+    "date": lambda n, t: [f"{1 + n // 9:02}/03/2031 10:02:11 t={t}"],
     "logged twice": lambda n, t: [f"I ({n}) oven: t={t}", f"I ({n}) mqtt: t={t}"],
 }
 

@@ -7,7 +7,9 @@ WORDS = {0: 111, 1: 0, 2: 0, 10: 222, 11: 0, 12: 0}
 
 
 @pytest.fixture(autouse=True)
-def _quick_to_reopen(monkeypatch):
+def _quick_to_try_again(monkeypatch):
+    """The tests' timeouts are a sixth of the default, so these waits are short too."""
+    monkeypatch.setattr("maxim.backends.boards.modbus.poller._FIRST_BACK_OFF", 0.01)
     monkeypatch.setattr("maxim.backends.boards.modbus.bus._REOPEN_SECONDS", 0.02)
 
 

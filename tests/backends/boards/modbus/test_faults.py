@@ -161,6 +161,7 @@ def test_a_device_that_ignores_probes_is_read_again(rtu):
 
 def test_a_dead_device_backs_off_alone(slave, monkeypatch):
     monkeypatch.setattr("maxim.backends.boards.modbus.poller._LONGEST_BACK_OFF", 0.15)
+    monkeypatch.setattr("maxim.backends.boards.modbus.poller._FIRST_BACK_OFF", 0.05)
     dead = device(slave.keys, {"b": word("b", 10)}, device_id=2, timeout=0.02)
     with running(rig_of(dead, device(slave.keys, {"a": word("a", 0)}))) as run:
         until(lambda: run.count("dropped: no reply") >= 4)

@@ -184,9 +184,6 @@ class Power:
         for job in jobs.values():
             if not job.over.wait(max(deadline - time.monotonic(), 0)):
                 self._executor.stop(job, JobFailure("deadline", "it did not come to rest in time"))
-        for limb in ORBITAS:
-            if limb in self._joint_map.part_of and limb not in jobs and limb not in left:
-                left |= self._turn_off_riders(limb)
         for limb, job in jobs.items():
             try:
                 if job.failure:
@@ -196,6 +193,12 @@ class Power:
                 left[limb] = str(error)
             except Halted:
                 left[limb] = "the robot was stopped"
+        for limb in ORBITAS:
+            state = self._tracker.state(limb)
+            if state and not state.any_on:
+                left.pop(limb, None)  # it may have lost its torque on the way down
+            if limb in self._joint_map.part_of and limb not in left:
+                left |= self._turn_off_riders(limb)
         return left
 
     def _lower(self, limb: str, unfit: Collection[str]) -> MotionJob:

@@ -14,6 +14,7 @@ from maxim.errors import DeviceError, MaximError
 from maxim.home import state_folder
 from tests.backends.reachy.driving import (
     RIGHT,
+    clear_faults,
     operating,
     rig,
     sent,
@@ -96,6 +97,17 @@ def test_an_exit_leaves_a_jammed_arm_and_a_full_gripper_holding(twin):
     notes = " ".join(operator.runner.supervisor.notes)
     assert "right_arm is left powered and holding: it is jammed" in notes
     assert "left_arm is left powered and holding: it is lowered, but its gripper holds" in notes
+
+
+def test_an_arm_that_goes_limp_while_it_parks_is_not_said_to_be_holding(twin):
+    with operating(rig(twin.port), park=True) as operator:
+        operator.raise_right_arm(twin)
+        operator.runner.finish()
+        until(lambda: sent(twin, "GoToJoints") == 4)
+        twin.apply({"audit": "right_arm", "status": "SensorError"})
+    assert operator.runner.supervisor.notes == []
+    assert twin.powered() == set()  # its empty gripper too
+    assert clear_faults(twin) == ["r_arm: lost torque (r_shoulder, r_elbow, r_wrist)"]
 
 
 @pytest.mark.parametrize("fault", ["freeze", "drop", "end_stream"])

@@ -40,7 +40,7 @@ def test_it_passes_the_conformance_check(sdk):
 
 
 @pytest.mark.parametrize("backend", ["array", "bullet", "reachy"])
-def test_one_scenario_passes_on_every_backend(sdk, backend):
+def test_one_scenario_passes_on_every_backend(sdk, patient, backend):
     result = maxim.run("reachy_hot_arm", backend=backend)
     assert result.passed, [verdict for verdict in result.expectations if not verdict.passed]
 

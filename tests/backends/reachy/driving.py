@@ -130,10 +130,10 @@ class Operator:
         self.start(tool, **args)
         return self.ending(tool)
 
-    def raise_right_arm(self, twin):
-        """Returns in mid-motion."""
+    def raise_right_arm(self, twin, by=0.25):
+        """Returns in mid-motion, once the elbow has bent by so many radians."""
         self.start("move_right", elbow_pitch=-2.2)
-        until(lambda: twin.positions()["r_elbow_pitch"] < -0.25)
+        until(lambda: twin.positions()["r_elbow_pitch"] < -by)
 
 
 @contextmanager

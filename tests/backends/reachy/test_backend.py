@@ -23,8 +23,9 @@ from tests.backends.reachy.driving import (
 DONE = ("done", "")
 
 
-def test_it_passes_the_conformance_check(sdk):
-    # The check plays every affordance three times in real time, so this body has few.
+def test_it_passes_the_conformance_check(sdk, monkeypatch):
+    # The check plays every affordance several times in real time, so this body has few, and short.
+    monkeypatch.setattr("maxim.backends.reachy.motions._SHORTEST_SECONDS", 0.06)
     unwanted = dict.fromkeys(f"{verb}_right" for verb in ("reach", "move", "wave", "lower"))
     absent = dict.fromkeys(("left_arm", "left_gripper", "right_gripper"))
     quick = {"motion": {"speed": 1}}

@@ -87,11 +87,11 @@ def test_an_exit_leaves_a_jammed_arm_and_a_full_gripper_holding(twin):
         operator.start("open_left")
         operator.raise_right_arm(twin)
         twin.apply({"joint": "r_elbow_pitch", "fault": "locked", "announce": False})
-        assert operator.ending("move_right")[0] in ("cancelled", "failed")
         assert operator.ending("open_left") == DONE
         operator.start("close_left")
         until(lambda: twin.positions()["l_gripper"] < 2)
         twin.apply({"joint": "l_gripper", "fault": "locked", "announce": False})
+        assert operator.ending("move_right")[0] in ("cancelled", "failed")
         assert operator.ending("close_left") == DONE
     assert twin.powered() == {"right_arm", "right_gripper", "left_arm", "left_gripper"}
     notes = " ".join(operator.runner.supervisor.notes)
@@ -100,8 +100,9 @@ def test_an_exit_leaves_a_jammed_arm_and_a_full_gripper_holding(twin):
 
 
 def test_an_arm_that_goes_limp_while_it_parks_is_not_said_to_be_holding(twin):
-    with operating(rig(twin.port), park=True) as operator:
-        operator.raise_right_arm(twin)
+    quick = variant(right_arm={"affordances": {"move_right": {"motion": {"speed": 1}}}})
+    with operating(rig(twin.port, quick), park=True) as operator:
+        assert operator.call("move_right", elbow_pitch=-1.5) == DONE
         operator.runner.finish()
         until(lambda: sent(twin, "GoToJoints") == 4)
         twin.apply({"audit": "right_arm", "status": "SensorError"})
@@ -113,7 +114,7 @@ def test_an_arm_that_goes_limp_while_it_parks_is_not_said_to_be_holding(twin):
 @pytest.mark.parametrize("fault", ["freeze", "drop", "end_stream"])
 def test_a_lost_link_ends_the_motion_which_never_resumes(twin, eager, fault):
     with operating(rig(twin.port)) as operator:
-        operator.raise_right_arm(twin)
+        operator.raise_right_arm(twin, by=0.01)
         twin.apply({"link": fault})
         lost_at = operator.runner.clock.now()
         assert operator.ending("move_right")[0] == "cancelled"

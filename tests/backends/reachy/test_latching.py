@@ -17,6 +17,7 @@ from tests.backends.reachy.driving import (
 )
 
 DONE, STALLED, FAULTED = ("done", ""), ("failed", "stalled"), ("refused", "fault")
+QUICK = {"motion": {"speed": 1}}
 PARTS = {"right_arm", "right_gripper", "left_arm", "left_gripper", "neck", "antennas"}
 
 
@@ -41,7 +42,7 @@ def reactivate(operator):
 def test_every_part_that_loses_torque_is_faulted_and_stays_off_until_cleared(mobile):
     twin, lost = mobile, {"right_arm", "left_gripper", "antennas", "base"}
     with operating(rig(twin.port, "reachy2_mobile")) as operator:
-        operator.raise_right_arm(twin)
+        operator.raise_right_arm(twin, by=0.01)
         twin.apply({"set": "right_arm.temperature", "value": 76})
         for part in lost - {"right_arm"}:
             twin.apply({"audit": part, "status": "BusVoltageError"})
@@ -111,7 +112,8 @@ def test_the_neck_is_powered_without_a_faulted_antenna(twin):
         assert not call.backend._client.states()["l_antenna"].on
 
 
-def test_a_board_that_ignores_its_switch_is_faulted_and_the_rest_work(twin):
+def test_a_board_that_ignores_its_switch_is_faulted_and_the_rest_work(twin, monkeypatch):
+    monkeypatch.setattr("maxim.backends.reachy.power._SWITCH_SECONDS", 1)
     twin.apply({"audit": "right_arm", "status": "InitError"})
     with ungated(twin) as call:
         assert call.backend.read(0.0).faults["right_arm"].startswith("did not turn on")
@@ -145,7 +147,12 @@ def test_turning_an_arm_on_does_not_open_its_gripper(twin):
 )
 def test_a_jam_in_any_motion_latches_and_stops_pushing(mobile, impatient, joint, part, tool, args):
     fast = {"motion": {"kind": "open", "speed": 1}}
-    body = variant("reachy2_mobile", right_gripper={"affordances": {"open_right": fast}})
+    quick = dict.fromkeys(("reach_right", "posture_right"), QUICK)
+    body = variant(
+        "reachy2_mobile",
+        right_arm={"affordances": quick},
+        right_gripper={"affordances": {"open_right": fast}},
+    )
     with ungated(mobile, body) as call:
         lock(mobile, joint)
         assert call(tool, **args) == STALLED

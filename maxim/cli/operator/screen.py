@@ -96,6 +96,7 @@ class Screen:
 
     def _tell_changes(self) -> None:
         lines = {}
+        causes = {}  # apart, since their wording may change with every tick
         if self._runner.supervisor.phase not in ("connecting", "over"):
             lines[""], _ = self._banner()
         status = self._runner.status()
@@ -104,9 +105,11 @@ class Screen:
                 line = f"{part.path} is {band_name(status.step.sensed, part)}"
                 trouble = status.trouble(part)
                 lines[part.path] = f"{line}: {trouble}" if trouble else line
+                whys = (status.vital(vital).why for vital in part.vitals)
+                causes[part.path] = next(filter(None, whys), "").rstrip(".")
         for key, line in lines.items():
             if self._logged.get(key) != line:
-                self.tell(line)
+                self.tell(f"{line} ({causes[key]})" if causes.get(key) else line)
         self._logged |= lines
 
     def _banner(self) -> tuple[str, str]:

@@ -246,6 +246,12 @@ def test_sense_only_reads_and_reports_a_device_that_was_never_seen(piped):
     assert ran.json["integrity"]["left_arm"] == 1
 
 
+def test_a_log_says_why_a_part_is_unknown(piped, monkeypatch):
+    monkeypatch.setattr("maxim.runtime.supervisor.FIRST_READINGS_SECONDS", 0.05)
+    ran = piped("", "sense", write_rig({"silent": True}), "--seconds", "0")
+    assert "left_arm is disabled: unknown: temperature (never received)" in ran.out
+
+
 def test_sense_reports_a_silent_device(piped, monkeypatch):
     monkeypatch.setattr("maxim.runtime.supervisor.FIRST_READINGS_SECONDS", 0.05)
     ran = piped("", "sense", write_rig({"silent": True}), "--seconds", "0")

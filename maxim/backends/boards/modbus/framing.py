@@ -185,6 +185,8 @@ class TcpFraming:
 
 def words_of(request: ModbusRequest, pdu: bytes) -> list[int]:
     """The registers or bits in a reply that matches `request`."""
+    if request.function in (3, 4):  # after the function and the count of bytes
+        return list(struct.unpack_from(f">{request.count}H", pdu, 2))
     decoded = _DECODER.decode(pdu)
     assert decoded
     words = decoded.bits if request.table in BIT_TABLES else decoded.registers

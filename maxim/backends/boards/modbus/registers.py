@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
@@ -94,7 +95,8 @@ class Location(Spec):
     def decode(self, words: list[int]) -> float:
         if self.type is None:
             return float(words[0])
-        (number,) = struct.unpack(f">{_FORMATS[self.type]}", self._big_endian(words))
+        pack, unpack = _codec(self.type, self.order)
+        (number,) = unpack(pack(*words))
         # The shortest decimal, so that 230.1 is not 230.100006 and still meets a sentinel.
         return float(str(np.float32(number))) if self.type == "float32" else float(number)
 
@@ -122,6 +124,16 @@ class Location(Spec):
 
     def _in_order(self, words: list[int]) -> list[int]:
         return words[::-1] if self.order in ("CDAB", "DCBA") else words
+
+
+@cache
+def _codec(kind: str, order: str) -> tuple[Callable[..., bytes], Callable[[bytes], Any]]:
+    """Words to bytes, and those to a number. Swapping both words and bytes reverses a number."""
+    words = "<" if order in ("BADC", "CDAB") else ">"
+    number = "<" if order in ("CDAB", "DCBA") else ">"
+    return struct.Struct(f"{words}{_COUNTS[kind]}H").pack, struct.Struct(
+        number + _FORMATS[kind]
+    ).unpack
 
 
 class ReadLocation(Location):
@@ -157,7 +169,10 @@ class ReadLocation(Location):
         """The number in these words, by address, times its power of ten."""
         start = self.start
         words = [registers[start + step] for step in range(self.count)]
-        number, bits = self.decode(words), self._big_endian(words)
+        number = self.decode(words)
+        if not self.invalid and self.scale_register is None:
+            return number
+        bits = self._big_endian(words)
         is_sentinel = number in self.invalid or any(_spells(each, bits) for each in self.invalid)
         if self.type and is_sentinel:
             sent = f"{number:g} (0x{bits.hex().upper()})"

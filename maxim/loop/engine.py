@@ -234,17 +234,16 @@ class Engine:
         return reading
 
     def _take_measurements(self, measurements: Mapping[str, Measurement], now: float) -> None:
+        values, received = self.state.values, dict(self._received)
         for signal in self.measured:
             measurement = measurements.get(signal.path)
-            if measurement and _is_fresh(measurement, now):
-                self.state.values[signal.row] = measurement.value
+            if measurement:
+                received[signal.path] = measurement.taken_at
+                values[signal.row] = measurement.value if _is_fresh(measurement, now) else np.nan
             else:
-                self.state.values[signal.row] = np.nan
+                values[signal.row] = np.nan
         self.state.changed()
-        taken = {
-            path: measurement.taken_at for path, measurement in measurements.items() if measurement
-        }
-        self._received = {**self._received, **taken}
+        self._received = received
 
     def _assess_senses(self) -> tuple[Assessment, Assessment]:
         """What is sensed, and what is so. From the first sensor fault on, each has a history."""

@@ -74,6 +74,8 @@ class RunningCalls:
         self, commands: Commands, endings: Endings | None, call_id: int, tick: int, now: float
     ) -> tuple[ResultBatch | None, Indices]:
         """Take in one write: returns what ended, and the worlds whose command goes on."""
+        if not commands:
+            return self.end(endings), _NO_WORLDS
         if endings and endings.worlds is commands.worlds and not self._running:
             # Each command ended at once, so a large batch needs no bookkeeping by world.
             ids, made_at = stamps(call_id, tick, len(endings))

@@ -26,8 +26,9 @@ help:
 demo: $(VENV)/.installed
 	$(BIN)/python -m maxim run panda_damage --video --out runs/demo-$$(date +%Y%m%d-%H%M%S)-$$$$
 
+# One worker more than two cores, since the tests of devices mostly wait.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal
 
 # ARGS="--install-from git --newest" installs the last commit, with no pinned versions.
 test-installed: $(VENV)/.installed-dev

@@ -110,7 +110,7 @@ def test_the_proposed_expectations_hold_until_the_thresholds_change(out):
 
 
 def test_an_agent_meets_the_gate(out):
-    last = load_scenario(out / "replay.yaml").spec.ticks - 2
+    last = max(frame.tick for frame in Recording(out / "readings.jsonl").frames() if not frame.stop)
     calls = [
         {"at": at, "tool": tool} for at, tool in [(0, LEFT), (last - 1, RELEASE), (last, LEFT)]
     ]

@@ -90,7 +90,7 @@ def test_a_model_that_never_answered_fails_the_run(piped, monkeypatch, as_json):
     pytest.importorskip("openai")
     for name in [name for name in os.environ if "OPENAI" in name]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(Runner, "_is_abandoned", lambda run: run.scenario.llm.used().failed)
+    monkeypatch.setattr(Runner, "_is_abandoned", lambda run: run.scenario.llm.client.usage.failed)
     with StandIn(Reply(status=500)) as server:
         agent = {"kind": "llm", "goal": "Reach.", "config": server.settings()}
         flags = ["--activate", "--out", "out", *["--json"] * as_json]

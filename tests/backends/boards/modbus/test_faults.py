@@ -134,6 +134,7 @@ def test_warm_up_begins_again_after_a_silence(slave):
         run.shows(a=111)
         slave.units = set()
         run.why("a", "no reply")
+        time.sleep(0.15)  # a value's age counts from its request, and a silence from its reply
         slave.words[0], slave.units = 85, {1}
         run.why("a", "warming up")
         assert run.seen == {("a", 111)}
